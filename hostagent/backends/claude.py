@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import re
 import time
@@ -17,6 +18,7 @@ from hostagent.backends.common.base import (
     Plan,
     folder_from,
     hook_command,
+    json_object,
     new_uuid,
     take_option,
 )
@@ -33,6 +35,9 @@ _HOOKS = {
     "Stop": "",
     "StopFailure": "",
 }
+# A first prompt's own hook tells all that SessionStart would, at half the cost to a boot. No matcher tells a resume at
+# launch from /resume, so that is noticed by the end of the old conversation.
+_HOOKS_IF_PROMPTED = _HOOKS | {"SessionStart": "clear|fork", "SessionEnd": "resume"}
 _MANAGED = "/etc/claude-code/managed-settings.json"
 _STATUSES: dict[str, SignalKind] = {"idle": "idle", "busy": "busy", "waiting": "dialog"}
 _ERRORS: dict[str, Block] = {"rate_limit": "limit", "billing_error": "limit", "authentication_failed": "login"}
@@ -126,9 +131,6 @@ class Claude(Agent):
         # Only the last of each of these options counts, so the user's own is merged with ours.
         given, args = take_option(launch.args, "--settings")
         settings = _settings(given[-1], launch.directory) if given else {}
-        for event, matcher in _HOOKS.items():
-            hook = {"matcher": matcher, "hooks": [{"type": "command", "command": hook_command(event), "timeout": 10}]}
-            settings.setdefault("hooks", {}).setdefault(event, []).append(hook)
         if launch.briefing and not take_option(args, "--append-system-prompt-file")[0]:
             given, args = take_option(args, "--append-system-prompt")
             args = ["--append-system-prompt", "\n\n".join([*given[-1:], launch.briefing]), *args]
@@ -139,9 +141,10 @@ class Claude(Agent):
             "--settings",
             f"{launch.folder}/settings.json",
         ]
+        plan = Plan([*ours, *args], conversation, files=_with_hooks(settings, _HOOKS))
         # A prompt that is handed over behind a start-up dialog is lost if nobody answers that before the run ends.
         unhindered = _expects_no_dialog(_state(state), launch)
-        return Plan([*ours, *args], conversation, {}, {"settings.json": json.dumps(settings)}, unhindered)
+        return plan._replace(if_prompted=_with_hooks(settings, _HOOKS_IF_PROMPTED)) if unhindered else plan
 
     def has_turns(self, place: Place) -> bool:
         for path in _transcripts(place):
@@ -157,6 +160,8 @@ class Claude(Agent):
         said = payload.get("last_assistant_message")
         if event == "SessionStart":
             return about._replace(kind="ready")
+        if event == "SessionEnd":
+            return Signal("leaving")
         if event == "PermissionRequest":
             return Signal("dialog")
         if event == "PostToolUse":
@@ -191,13 +196,13 @@ class Claude(Agent):
         """Esc fires no hook, and neither does an answer to a dialog. The status file is right after both."""
         status, written = _status(place.home, place.pid)
         # A file with this pid may be left from before a reboot.
-        if (
-            status.get("status") not in _STATUSES
-            or written < place.started_wall - 1
-            or status.get("sessionId") != place.conversation
-        ):
+        if status.get("status") not in _STATUSES or written < place.started_wall - 1:
             return None
-        return Signal(_STATUSES[status["status"]], written_wall=written)
+        if status.get("sessionId") == place.conversation:
+            return Signal(_STATUSES[status["status"]], written_wall=written)
+        # And after one, it may be another process's.
+        moved = place.leaving and status.get("startedAt", math.inf) / 1000 <= place.heard_wall
+        return Signal("note", status.get("sessionId"), written_wall=written) if moved else None
 
     def as_text(self, prompt: str) -> str:
         """It holds back a paste with invisible characters for a person to review, except those within an emoji."""
@@ -233,25 +238,34 @@ def _transcripts(place: Place) -> Iterator[str]:
 
 
 def _settings(given: str, directory: str) -> dict[str, Any]:
+    if given.lstrip().startswith("{"):
+        return json_object(given, "its --settings")
     try:
-        if not given.lstrip().startswith("{"):
-            with open(os.path.join(directory, given), encoding="utf-8-sig") as file:
-                given = file.read()
-        return dict(json.loads(given))
-    except (OSError, ValueError, TypeError) as error:
+        return _read(os.path.join(directory, given))
+    except OSError as error:
         raise HostagentError(
             f"its --settings cannot be read: {error}", "give a JSON object, or a file that holds one"
         ) from None
 
 
+def _with_hooks(settings: Mapping[str, Any], matchers: Mapping[str, str]) -> dict[str, str]:
+    hooks = settings.get("hooks") or {}
+    if not (isinstance(hooks, dict) and all(isinstance(x, list) for x in hooks.values())):
+        raise HostagentError("the hooks in its --settings are not an object of lists", "repair them")
+    hooks = dict(hooks)
+    for event, matcher in matchers.items():
+        hook = {"type": "command", "command": hook_command(event), "timeout": 10}
+        hooks[event] = [*hooks.get(event, []), {"matcher": matcher, "hooks": [hook]}]
+    return {"settings.json": json.dumps({**settings, "hooks": hooks})}
+
+
+def _read(path: str) -> dict[str, Any]:
+    with open(path, "rb") as file:
+        return json_object(file.read(), path)
+
+
 def _state(path: str) -> dict[str, Any]:
-    try:
-        with open(path, "rb") as file:
-            return dict(json.load(file))
-    except FileNotFoundError:
-        return {}
-    except ValueError as error:
-        raise HostagentError(f"{path} is not valid JSON: {error}", "repair that file") from None
+    return _read(path) if os.path.exists(path) else {}
 
 
 def _trusts(state: Mapping[str, Any], directory: str) -> bool:

@@ -15,6 +15,7 @@ SignalKind = Literal[
     "done",  # the turn has ended with `reply`
     "failed",  # the turn has ended in an error; `block` if that was a login or a usage limit
     "idle",  # its status shows no turn; if one was in progress, a person has cancelled it
+    "leaving",  # it is about to change conversation; its status will say to which
     "note",  # nothing but the conversation's id
 ]
 # A run is prepared until its unit takes it up or somebody voids it, and over once its program is gone.

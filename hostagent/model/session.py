@@ -108,6 +108,7 @@ class Run(NamedTuple):
     agent_pid: int | None = None  # the process whose hooks are believed
     heard_wall: float = 0  # its last hook
     ready_at: float | None = None
+    leaving: bool = False  # a person has switched it to a conversation that it has not named yet
 
     busy: bool = False
     in_turn: bool = False  # busy with a prompt, or at a dialog within that turn

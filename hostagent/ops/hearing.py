@@ -52,7 +52,11 @@ def place(record: Record, pid: int | None = None) -> Place:
     if run is None:
         return found
     return found._replace(
-        pid=run.agent_pid or pid, started_wall=run.started_wall, heard_wall=run.heard_wall, busy=run.busy
+        pid=run.agent_pid or pid,
+        started_wall=run.started_wall,
+        heard_wall=run.heard_wall,
+        busy=run.busy,
+        leaving=run.leaving,
     )
 
 

@@ -83,8 +83,6 @@ def _lay_out(context: Context, seen: Record, rundir: RunDir) -> bool:
     last_directory = scrollback.lay_out(context, seen, rundir, env.get("PATH", os.defpath))
     own = {"SSH_AUTH_SOCK": ssh_agent.lay_out(rundir.path), **scrollback.variables(context.settings)}
     rundir.write_environment(changes.unset, {**own, **changes.values, **plan.env})
-    for name, content in plan.files.items():
-        rundir.write(name, content)
 
     def open_run(record: Record) -> Record:
         if record.run or not status.comes_back(record) or _basis(record) != _basis(seen):
@@ -92,10 +90,10 @@ def _lay_out(context: Context, seen: Record, rundir: RunDir) -> bool:
         _refuse_shared_conversation(context, record, plan.conversation)
         now, text = context.now(), None
         record = launching.open_run(record.with_session(agent_home=home), rundir.token, plan.conversation, resume, now)
-        if plan.prompt_on_stdin:
+        if plan.if_prompted is not None:
             record, text = sending.begin(context, nudges.review(record, 0, context.settings, now), at_launch=True)
-        if text:
-            rundir.write("prompt", text)
+        for name, content in {**plan.files, **({**(plan.if_prompted or {}), "prompt": text} if text else {})}.items():
+            rundir.write(name, content)
         rundir.write_command(spec.directory, [program, *plan.args], "prompt" if text else None, last_directory)
         return record
 

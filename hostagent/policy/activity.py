@@ -60,6 +60,8 @@ def hear(record: Record, signal: Signal, settings: Settings, now: Now) -> Record
 
 def _follow_conversation(record: Record, signal: Signal) -> Record:
     known = record.session.conversation
+    if signal.conversation:
+        record = record.with_run(leaving=False)
     if signal.conversation and signal.conversation != known:
         record = record.with_session(conversation=signal.conversation, transcript=None, had_turn=False)
         record = record.noting("conversation", f"is {signal.conversation}" + (f"; it was {known}" if known else ""))
@@ -72,6 +74,10 @@ def _follow_conversation(record: Record, signal: Signal) -> Record:
 
 def _ready(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
     return record
+
+
+def _leaving(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
+    return record.with_run(leaving=True)
 
 
 def _prompt(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
@@ -157,6 +163,7 @@ def _idle(record: Record, signal: Signal, settings: Settings, now: Now) -> Recor
 
 _HANDLERS: dict[str, Callable[[Record, Signal, Settings, Now], Record]] = {
     "ready": _ready,
+    "leaving": _leaving,
     "prompt": _prompt,
     "busy": _busy,
     "tool": _tool,

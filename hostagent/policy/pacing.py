@@ -16,6 +16,10 @@ class Starter(NamedTuple):
     started_at: float | None = None
     ready: bool = False
 
+    @property
+    def id(self) -> int:
+        return self.rank[1]
+
 
 def rank(record: Record) -> tuple[int, int]:
     """Whoever is waited for goes first, then those that owe work, then the oldest."""
@@ -23,33 +27,31 @@ def rank(record: Record) -> tuple[int, int]:
     return (0 if record.session.urgent else 1 if owes else 2), record.session.id
 
 
-def obstacle(
-    me: Starter, everyone: Collection[Starter], pressure: float, settings: Settings, clock: float
-) -> str | None:
-    """Why `me` has to wait. An agent that takes too long to come up stops holding up the others."""
+class Queue(NamedTuple):
+    admitted: list[Starter]  # may start now
+    head: Starter | None  # the first that may not
+    why: str
+
+
+def queue(everyone: Collection[Starter], pressure: float, settings: Settings, clock: float) -> Queue:
+    """An agent that takes too long to come up stops holding up the others."""
     started = [x for x in everyone if x.started_at is not None]
-    starting = [x for x in started if not x.ready and clock - (x.started_at or 0) < settings.start_patience]
+    starting = {x for x in started if not x.ready and clock - (x.started_at or 0) < settings.start_patience}
     # Agents of a kind share one login, and overlapping refreshes can void it: the first comes up alone.
     proven = {x.backend for x in started if x not in starting}
     trying = {x.backend for x in starting} - proven
-    free = (1 if pressure > settings.start_max_memory_pressure else settings.start_parallel) - len(starting)
+    short = pressure > settings.start_max_memory_pressure
+    free = (1 if short else settings.start_parallel) - len(starting)
+    admitted: list[Starter] = []
+    head = None
     for waiter in sorted(x for x in everyone if x.started_at is None):
-        if waiter.backend in trying:
-            if waiter == me:
-                return f"the first {me.backend} session comes up alone"
-            continue
-        if free <= 0:
-            break
-        if waiter == me:
-            return None
-        free -= 1
-        if waiter.backend not in proven:
-            trying.add(waiter.backend)
-    return (
-        "memory is short, so agents start one at a time"
-        if pressure > settings.start_max_memory_pressure
-        else "other agents are starting"
-    )
+        if waiter.backend in trying or len(admitted) >= free:
+            head = head or waiter
+        else:
+            admitted.append(waiter)
+            trying |= {waiter.backend} - proven
+    why = "memory is short, so agents start one at a time" if short else "other agents are starting"
+    return Queue(admitted, head, why)
 
 
 def holds_slot(record: Record) -> bool:

@@ -11,6 +11,9 @@ from hostagent.policy import activity, launching, leases, nudges, prompts, statu
 
 Step = Literal["rest", "launch", "remove", "stop", "settle", "restart", "retire", "deliver", "park"]
 
+# Looking at a screen costs a process, and at boot the agents need the processor.
+UNWATCHED_START = 2.0
+
 
 class Hold(NamedTuple):
     """Why a step could not be taken, and how soon to try again without being woken."""
@@ -110,13 +113,20 @@ def needs_slot(record: Record, settings: Settings) -> bool:
     )
 
 
-def wants_screen(record: Record) -> bool:
+def _left_alone_until(record: Record) -> float:
+    """An agent that was handed its prompt at launch is expected to show no dialog, and a hook will tell of the turn."""
+    run = record.run
+    return run.started_at + UNWATCHED_START if run and not run.box_seen and prompts.having(record, "sent") else 0
+
+
+def wants_screen(record: Record, now: Now) -> bool:
     run = record.run
     return bool(
         run
         and record.spec.is_agent
         and not run.busy
         and (not run.box_seen or run.covered or run.strange_at is not None)
+        and _left_alone_until(record) <= now.clock
     )
 
 
@@ -178,7 +188,11 @@ def next_look(record: Record, settings: Settings, now: Now) -> float | None:
         times += [run.started_at + settings.backoff_reset_after if session.crashes else None]
     waits = [at - now.clock for at in times if at is not None and at > now.clock - 0.01]
     if run and record.spec.is_agent:
-        if run.busy or run.asking or wants_screen(record) or run.ready_at is None or prompts.having(record, "sent"):
+        leaving = run.leaving and abs(now.wall - run.heard_wall) < MINUTE  # it may come back to the same one
+        unsettled = run.busy or run.asking or leaving or run.ready_at is None or prompts.having(record, "sent")
+        if (left := _left_alone_until(record) - now.clock) > 0:
+            waits.append(left)
+        elif unsettled or wants_screen(record, now):
             waits.append(poll_interval(record, now))  # Esc and start-up dialogs fire no hook
         elif 0 <= now.wall - run.heard_wall <= activity.STATUS_LAG:
             waits.append(activity.STATUS_LAG + 0.1)

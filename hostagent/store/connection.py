@@ -1,7 +1,7 @@
 """Opening the store's file. Hooks come this way, so it imports almost nothing."""
 
+import _sqlite3 as sqlite3  # the package around it adds only what a hook has no use for, such as dates
 import os
-import sqlite3
 
 from hostagent.model.errors import HostagentError
 

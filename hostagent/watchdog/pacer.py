@@ -9,6 +9,7 @@ from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.policy import pacing, tending
 from hostagent.policy.pacing import Starter
+from hostagent.policy.tending import Hold
 
 # A limit or a login comes back for all agents at the same moment.
 BETWEEN_WAKING_NUDGES = 2.0
@@ -19,29 +20,38 @@ class Pacer:
         self._wake = wake
         self._lock = threading.Lock()
         self._agents: dict[int, Starter] = {}
+        self._queue = pacing.Queue([], None, "")
         self._next_nudge = 0.0
 
     def note(self, session_id: int, record: Record | None, settings: Settings, now: Now) -> None:
-        """Keep up with a session, and wake those whose turn may have come."""
+        """Keep up with a session, and wake those whose turn has come."""
         with self._lock:
             old = self._agents.pop(session_id, None)
             if record and (new := _starter(record, settings, now)):
                 self._agents[session_id] = new
-            if old is None or old.ready or old == self._agents.get(session_id):
-                return
-            waiting = sorted((x.rank, number) for number, x in self._agents.items() if x.started_at is None)
-        for _, number in waiting[: settings.start_parallel]:
-            self._wake(number)
+            if old and not old.ready and old != self._agents.get(session_id):
+                self._advance(session_id, settings, now)
 
-    def admit(self, record: Record, settings: Settings, now: Now) -> str | None:
-        """None if it may start, and it then counts as starting. Otherwise, why not."""
-        me, pressure = Starter(pacing.rank(record), record.spec.backend), processes.memory_pressure()
+    def admit(self, record: Record, settings: Settings, now: Now) -> Hold | None:
+        """None if it may start, and it then counts as starting."""
+        me = Starter(pacing.rank(record), record.spec.backend)
         with self._lock:
             self._agents[record.session.id] = me
-            obstacle = pacing.obstacle(me, self._agents.values(), pressure, settings, now.clock)
-            if obstacle is None:
+            queue = self._advance(record.session.id, settings, now)
+            if me in queue.admitted:
                 self._agents[record.session.id] = me._replace(started_at=now.clock)
-            return obstacle
+                return None
+        # Patience runs out and memory comes free unannounced. One looks out for that, on behalf of all.
+        return Hold(f"it waits to start: {queue.why}", 1 if me == queue.head else 30)
+
+    def _advance(self, awake: int, settings: Settings, now: Now) -> pacing.Queue:
+        queue = pacing.queue(self._agents.values(), processes.memory_pressure(), settings, now.clock)
+        last, self._queue = self._queue, queue
+        news = [x for x in queue.admitted if x not in last.admitted]
+        for starter in news + [queue.head] * (queue.head != last.head):
+            if starter and starter.id != awake:
+                self._wake(starter.id)
+        return queue
 
     def admit_nudge(self, now: Now) -> bool:
         with self._lock:

@@ -42,7 +42,9 @@ class Pane:
         def see(record: Record) -> Record:
             if not record.in_run(self.token):
                 return record
-            return screens.see(record, kind, screen, not self._agent.says_when_ready, self._context.now())
+            # One that was handed a prompt speaks first when it takes that, which it may fail to do.
+            box_means_ready = not self._agent.says_when_ready or bool(prompts.having(record, "sent"))
+            return screens.see(record, kind, screen, box_means_ready, self._context.now())
 
         return self._context.change(self._id, see)
 
@@ -55,7 +57,7 @@ class Pane:
             record = self._own_word()  # the turn may have ended since the screen was drawn
             if record.run and (record.run.busy or record.run.asking):
                 record = self._context.change(self._id, lambda x: hearing.take_status(self._context, x, seen, signal))
-        return self._see(*self.look()) if tending.wants_screen(record) else record
+        return self._see(*self.look()) if tending.wants_screen(record, self._context.now()) else record
 
     def obstacle(self) -> str | None:
         """Why the screen forbids typing. It has to show an empty input box, and stay so."""

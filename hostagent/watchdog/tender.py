@@ -170,8 +170,8 @@ class Tender:
                 return Hold(again=5)
             if not self._manager.is_down(unit):
                 return Hold(again=1)  # its last run is still being cleared away, or it is being started by hand
-        if record.spec.is_agent and (obstacle := self.pacer.admit(record, context.settings, context.now())):
-            return Hold(f"it waits to start: {obstacle}", 1)
+        if record.spec.is_agent and (held := self.pacer.admit(record, context.settings, context.now())):
+            return held
         try:
             token = opening.prepare(context, record)
         except HostagentError:  # it is on record, with its backoff

@@ -51,6 +51,20 @@ def test_a_new_conversation_is_followed_and_a_missing_transcript_fails(rig):
     assert "transcript" in rig.wait(state="failed", conversation=new["conversation"])["detail"]
 
 
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_claudes_switch_to_an_older_conversation_is_followed_before_any_turn_in_it(rig):
+    older = rig.start()["conversation"]
+    rig.machine.cli("rm", NAME)
+    rig.add("--prompt", "a new subject")
+    assert rig.wait(state="idle")["conversation"] != older
+    rig.type(f"/resume {older}")
+    rig.press("Enter")
+    rig.machine.event(NAME, "conversation", f"is {older}")
+    rig.machine.power_cut()
+    turn = rig.ask("after the power cut")
+    assert turn.mentions("the brief") and not turn.mentions("a new subject")
+
+
 def test_a_conversation_without_a_turn_starts_afresh_and_another_can_be_adopted(rig):
     rig.add()
     before = rig.wait(state="idle")

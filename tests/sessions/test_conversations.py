@@ -4,6 +4,8 @@ import json
 import sqlite3
 from pathlib import Path
 
+import pytest
+
 from tests.support.waiting import until
 
 
@@ -23,6 +25,21 @@ def test_clear_is_followed_with_the_watchdog_down(machine):
     machine.wait("api", state="idle", conversation=second)
     assert machine.log("api", "start")[-1]["history"] == ["in the second"]
     assert first in machine.event("api", "conversation")
+
+
+@pytest.mark.parametrize("options", [["--prompt", "hello"], []], ids=["prompted at launch", "not prompted"])
+def test_a_switch_to_an_older_conversation_is_followed_before_any_turn_in_it(machine, options):
+    older = machine.agent("old")["conversation"]
+    machine.cli("rm", "old")
+    machine.write(machine.home / ".claude.json", '{"hasCompletedOnboarding": true}')
+    machine.cli("add", "api", "--agent", "claude", "--trust", *options)
+    machine.wait("api", state="idle")
+    assert bool(machine.log("api", "start")[0]["stdin"]) == bool(options)
+    machine.type("api", f"/resume {older}")
+    machine.event("api", "conversation", f"is {older}")
+    machine.power_cut()
+    machine.wait("api", state="idle", conversation=older)
+    assert [text.strip() for text in machine.log("api", "start")[-1]["history"]] == ["the brief"]
 
 
 def test_a_child_agent_changes_neither_the_id_nor_the_state(machine):

@@ -210,6 +210,19 @@ def test_a_trusted_agent_gets_its_prompt_at_launch_and_never_in_argv(machine):
     assert "secret" not in machine.journal() + machine.scrape() + machine.cli("events").stdout
 
 
+def test_an_agent_behind_a_wrapper_that_drops_its_launch_prompt_still_takes_the_next(machine):
+    machine.configure("prompts: {confirm_within: 2s}")
+    machine.write(machine.home / ".claude.json", '{"hasCompletedOnboarding": true}')
+    (machine.bin / "claude").rename(machine.bin / "wrapped")
+    machine.program("claude", 'wrapped "$@"; exit')  # so its status file is under a pid that only a hook would tell
+    machine.behave("api", never_submits=True)
+    added = machine.cli("add", "api", "--agent", "claude", "--trust", "--prompt", "the brief", check=False)
+    assert (added.returncode, "unconfirmed" in added.stderr) == (3, True)
+    machine.behave("api")
+    machine.cli("send", "api", "hello")
+    assert machine.prompts("api") == ["hello"]
+
+
 def test_send_refuses_a_stopped_session_and_if_absent_changes_nothing(machine):
     machine.agent("api")
     again = machine.json("add", "api", "--agent", "claude", "--prompt", "twice", "--if-absent")

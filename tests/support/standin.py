@@ -22,7 +22,7 @@ behave:
     mark: TEXT           draw the input box with another prompt mark, as a new version might
 
 A prompt may hold [[hold]] (until Esc), [[dialog]], [[tool CMD]], [[say TEXT]], [[child]], [[late]], [[hog MB]]
-and [[exit N]]. Typed by a person, /clear and /exit do what they do in the real one; `!` runs a shell.
+and [[exit N]]. Typed by a person, /clear, /resume ID and /exit do what they do in the real one; `!` runs a shell.
 """
 
 import codecs
@@ -80,7 +80,7 @@ def option(name):
 class StandIn:
     def __init__(self):
         self.conversation = option("--resume") or option("--session-id") or str(uuid.uuid4())
-        self.hooks = {}
+        self.hooks, self.started = {}, {"startedAt": time.time() * 1000}
         if settings := option("--settings"):
             with open(settings) as file:
                 self.hooks = json.load(file)["hooks"]
@@ -96,13 +96,14 @@ class StandIn:
     def hook(self, event, **fields):
         payload = {"session_id": self.conversation, "transcript_path": self.transcript, "hook_event_name": event}
         for entry in self.hooks.get(event, []):
-            for hook in entry["hooks"]:
+            subject = fields.get("source") or fields.get("reason") or fields.get("tool_name", "Bash")
+            for hook in entry["hooks"] if re.fullmatch(entry.get("matcher") or ".*", subject) else []:
                 subprocess.run(hook["command"], shell=True, input=json.dumps(payload | fields).encode())
 
     def status(self, status):
         os.makedirs(f"{HOME}/sessions", exist_ok=True)
         with contextlib.suppress(OSError), open(f"{HOME}/sessions/{os.getpid()}.json", "w") as file:
-            json.dump({"pid": os.getpid(), "sessionId": self.conversation, "status": status}, file)
+            json.dump({"pid": os.getpid(), "sessionId": self.conversation, "status": status, **self.started}, file)
 
     def show(self, text):
         os.write(self.terminal, ("\x1b[H\x1b[2J" + text.replace("\n", "\r\n")).encode())
@@ -215,6 +216,11 @@ class StandIn:
             log("clear", conversation=self.conversation)
             self.status("idle")
             self.hook("SessionStart", source="clear")
+        elif text.startswith("/resume "):
+            self.hook("SessionEnd", reason="resume")
+            self.conversation = text.split()[1]
+            self.hook("SessionStart", source="resume")
+            self.status("idle")
         elif text.strip() == "/exit":
             sys.exit(0)
         elif text.strip():

@@ -206,6 +206,26 @@ def test_claudes_own_settings_and_system_prompt_are_merged_with_ours(tmp_path):
     assert take_option(plan.args, "--append-system-prompt")[0] == ["Be brief.\n\nLeases."]
 
 
+@pytest.mark.parametrize("given", ["{", '{"hooks": ["x"]}', '{"hooks": {"Stop": 1}}', "missing.json"])
+def test_claudes_own_settings_are_refused_by_name_when_they_cannot_be_merged(tmp_path, given):
+    with pytest.raises(HostagentError, match="--settings"):
+        claude.plan(launch(tmp_path, ["--settings", given]))
+
+
+@pytest.mark.parametrize(
+    ("leaving", "started", "believed"), [(True, START, True), (False, START, False), (True, START + 20, False)]
+)
+def test_claudes_status_names_a_new_conversation_only_for_the_process_that_left_the_old(
+    tmp_path, leaving, started, believed
+):
+    (tmp_path / "sessions").mkdir()
+    status = {"sessionId": "other", "status": "idle", "startedAt": started * 1000}
+    (tmp_path / "sessions/7.json").write_text(json.dumps(status))
+    os.utime(tmp_path / "sessions/7.json", (START + 30, START + 30))
+    signal = claude.read_status(Place(str(tmp_path), "/work", ID, None, 7, START, START + 10, leaving=leaving))
+    assert (signal and signal.conversation) == ("other" if believed else None)
+
+
 def test_opencodes_variable_keeps_the_users_entries_and_loses_another_sessions(tmp_path):
     name = "OPENCODE_CONFIG_CONTENT"
     outer = opencode.plan(launch("/outer", env={name: '{"plugin": ["own"], "model": "a/b"}'}, briefing="Leases."))

@@ -126,11 +126,13 @@ def test_pacing_never_exceeds_its_limit_and_never_stalls(everyone, pressure):
 
     before, waiting = len(starting()), [x for x in everyone if x.started_at is None]
     for waiter in reversed(waiting):
-        if pacing.obstacle(waiter, everyone, pressure, SETTINGS, 100) is None:
+        if waiter in pacing.queue(everyone, pressure, SETTINGS, 100).admitted:
             everyone[everyone.index(waiter)] = waiter._replace(started_at=100)
     limit = 1 if pressure > SETTINGS.start_max_memory_pressure else SETTINGS.start_parallel
     assert len(starting()) <= max(limit, before)
     assert starting() or not waiting
+    queue = pacing.queue(everyone, pressure, SETTINGS, 100)
+    assert queue.head == min((x for x in everyone if x.started_at is None and x not in queue.admitted), default=None)
     if waiting and not before:
         assert min(waiting) not in everyone
 

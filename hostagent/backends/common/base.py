@@ -32,7 +32,8 @@ class Plan(NamedTuple):
     conversation: str | None  # None if only the agent can choose the id
     env: Mapping[str, str] = {}
     files: Mapping[str, str] = {}  # to write, relative to `Launch.folder`
-    prompt_on_stdin: bool = False  # it can take its first prompt there, and stays interactive
+    # Not None if it can take a first prompt on standard input and stay interactive: the files that differ then.
+    if_prompted: Mapping[str, str] | None = None
 
 
 class Place(NamedTuple):
@@ -46,6 +47,7 @@ class Place(NamedTuple):
     started_wall: float = 0  # anything older is from an earlier run
     heard_wall: float = 0  # its last hook
     busy: bool = False  # as far as is known
+    leaving: bool = False  # it has said that it leaves the conversation, and not for which
 
 
 class Options(NamedTuple):
@@ -171,7 +173,7 @@ def failure(status: int | None, message: str, wall: float) -> Signal:
     return Signal("failed", block="limit", resets_wall=resets.parse(message, wall))
 
 
-def json_object(text: str, source: str) -> dict[str, Any]:
+def json_object(text: str | bytes, source: str) -> dict[str, Any]:
     try:
         found = json.loads(text.strip() or "{}")
     except ValueError as error:
