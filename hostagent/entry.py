@@ -3,6 +3,7 @@
 It is run by its path, so it works however hostagent was installed, and imports nothing before it knows the step.
 """
 
+import gc
 import os
 import sys
 
@@ -23,12 +24,13 @@ def main(step: str, *arguments: str) -> int:
         from hostagent.cli import main as cli
 
         return cli.main(list(arguments))
-    from hostagent.unit import steps, terminal
-
+    gc.disable()  # the rest live for a moment
     if step == "restore":
-        return terminal.restore(*arguments)
-    if step == "finish":
-        terminal.keep(*arguments)  # before the run is closed, so that the next one finds it
+        from hostagent.unit import panes
+
+        return panes.restore(*arguments)
+    from hostagent.unit import steps
+
     return steps.run(step, *arguments)
 
 

@@ -188,13 +188,9 @@ def _remove_stale_locks(folder: str) -> None:
 
 def _trust(home: str, directory: str) -> None:
     """Copilot takes folder trust from its own state file, or from a variable that also approves every tool."""
-    import fcntl
-
     path, project = os.path.realpath(f"{home}/config.json"), os.path.realpath(directory)
     os.makedirs(home, 0o700, exist_ok=True)
-    lock = os.open(home, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # other sessions may be starting too
+    with files.locked(home):  # other sessions may be starting too
         with open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600), encoding="utf-8-sig") as file:
             text = file.read()
         comments = r"(?m)^[ \t]*//.*\n"
@@ -202,8 +198,6 @@ def _trust(home: str, directory: str) -> None:
         if project not in state.setdefault("trustedFolders", []):
             state["trustedFolders"].append(project)
             files.replace(path, "".join(re.findall(comments, text)) + json.dumps(state, indent=2) + "\n")
-    finally:
-        os.close(lock)
 
 
 AGENT = Copilot()

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from hostagent.cli import waiting
-from hostagent.host import cgroups, embedded, install, processes, programs, systemctl, wake
+from hostagent.host import cgroups, embedded, install, processes, programs, systemctl, unit_names, wake
 from hostagent.host import paths as host_paths
 from hostagent.host.paths import Paths
 from hostagent.model.errors import HostagentError
@@ -79,7 +79,7 @@ def tmux() -> Findings:
 
 
 def units(paths: Paths) -> Findings:
-    for unit in (systemctl.WATCHDOG, install.UNITS[0]):
+    for unit in (unit_names.WATCHDOG, unit_names.TEMPLATE):
         if systemctl.attempt(paths, "is-enabled", unit).output.startswith("masked"):
             raise HostagentError(f"{unit} is masked", f"run: systemctl --user unmask {unit}")
     stale = install.outdated(install.wanted_files(paths, programs.need_tmux()))
@@ -91,12 +91,12 @@ def units(paths: Paths) -> Findings:
 
 def watchdog_pid(paths: Paths) -> int:
     """0 if it is not running."""
-    return int(systemctl.attempt(paths, "show", "--property=MainPID", "--value", systemctl.WATCHDOG).output or 0)
+    return int(systemctl.attempt(paths, "show", "--property=MainPID", "--value", unit_names.WATCHDOG).output or 0)
 
 
 def _log(paths: Paths) -> str:
     private = host_paths.embedded_manager(paths)
-    return embedded.log_path(paths) if private else f"journalctl --user -u {systemctl.WATCHDOG}"
+    return embedded.log_path(paths) if private else f"journalctl --user -u {unit_names.WATCHDOG}"
 
 
 def watchdog(paths: Paths) -> Findings:
@@ -110,7 +110,7 @@ def watchdog(paths: Paths) -> Findings:
             f"it serves the store in {served[1]}, not the one in {paths.state_home}",
             "unset XDG_STATE_HOME, or set it as it was for hostagent setup",
         )
-    if not systemctl.attempt(paths, "is-enabled", systemctl.WATCHDOG).ok:
+    if not systemctl.attempt(paths, "is-enabled", unit_names.WATCHDOG).ok:
         raise HostagentError("running, but not enabled, so it does not start at boot", SETUP)
     yield Finding("ok", f"running as process {pid}, and enabled")
 

@@ -17,7 +17,7 @@ from hostagent.store import records
 
 
 def show(context: Context, arguments: argparse.Namespace, acted_on: Sequence[Record]) -> None:
-    views = looking.look(context, filter(None, (records.load(context.db, x.session.id) for x in acted_on)))
+    views = looking.look(context, records.reload(context.db, acted_on))
     if arguments.json:
         terminal.print_json([reports.session(context, view) for view in views])
     else:

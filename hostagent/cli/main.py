@@ -1,5 +1,6 @@
 """The command line's entry: find the verb, run it, and turn an error into its lines and exit code."""
 
+import gc
 import io
 import os
 import sys
@@ -11,6 +12,7 @@ from hostagent.model.values import printable
 
 
 def main(argv: list[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # at the usual 700, collecting takes a fifteenth of a verb's time and frees nothing
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that lacks a character
     try:

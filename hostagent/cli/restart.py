@@ -73,6 +73,7 @@ class _Roll:
         elif not old_run and (self._is_up(view, before) or record.session.wants_slot_at is not None):
             del self._under_way[record.session.id]
             self._done += 1
+            wait.progressed()
             if self._total > 1:
                 wait.clear()
                 print(f"[{self._done}/{self._total}] {wait.what}", file=sys.stderr)

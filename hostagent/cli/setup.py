@@ -10,7 +10,7 @@ import sys
 from hostagent import backends
 from hostagent.cli import terminal, waiting
 from hostagent.cli.verbs import Verb
-from hostagent.host import embedded, files, install, programs, settings_file, systemctl
+from hostagent.host import embedded, files, install, programs, settings_file, systemctl, unit_names
 from hostagent.host import paths as host_paths
 from hostagent.host.paths import PACKAGE, Paths
 from hostagent.model.errors import BadInputError, HostagentError
@@ -76,15 +76,15 @@ def _set_up(arguments: argparse.Namespace) -> list[str]:
     if renewed:
         systemctl.call(paths, "daemon-reload", timeout=60)
         done.append("units")
-    if not systemctl.attempt(paths, "is-enabled", systemctl.WATCHDOG).ok:
-        systemctl.call(paths, "enable", systemctl.WATCHDOG, timeout=60)
+    if not systemctl.attempt(paths, "is-enabled", unit_names.WATCHDOG).ok:
+        systemctl.call(paths, "enable", unit_names.WATCHDOG, timeout=60)
         done.append("enabled")
-    if renewed or not systemctl.attempt(paths, "is-active", systemctl.WATCHDOG).ok:
-        if not systemctl.attempt(paths, "restart" if renewed else "start", systemctl.WATCHDOG, timeout=60).ok:
+    if renewed or not systemctl.attempt(paths, "is-active", unit_names.WATCHDOG).ok:
+        if not systemctl.attempt(paths, "restart" if renewed else "start", unit_names.WATCHDOG, timeout=60).ok:
             log = (
                 embedded.log_path(paths)
                 if host_paths.embedded_manager(paths)
-                else f"journalctl --user -u {systemctl.WATCHDOG}"
+                else f"journalctl --user -u {unit_names.WATCHDOG}"
             )
             raise HostagentError("the watchdog did not start", f"see: {log}")
         done.append("watchdog")
@@ -118,7 +118,7 @@ def _undo(arguments: argparse.Namespace) -> None:
     with waiting.progress("stopping the sessions"):
         stopping.stop(context, found, "setup --undo")
     if systemctl.answers(paths):
-        systemctl.attempt(paths, "disable", "--now", systemctl.WATCHDOG, timeout=60)
+        systemctl.attempt(paths, "disable", "--now", unit_names.WATCHDOG, timeout=60)
         install.put(dict.fromkeys(install.wanted_files(paths, "")))
         systemctl.call(paths, "daemon-reload", timeout=60)
     homes = {(x.spec.backend, x.session.agent_home) for x in found if x.session.agent_home}

@@ -5,7 +5,7 @@ import shlex
 
 from hostagent.cli import events, terminal, waiting
 from hostagent.cli.verbs import Verb
-from hostagent.host import cgroups, systemctl
+from hostagent.host import cgroups, unit_names
 from hostagent.model.errors import NotYetError
 from hostagent.model.time import Now
 from hostagent.model.values import printable, show_duration, show_size
@@ -58,7 +58,7 @@ def _rows(context: Context, view: View) -> list[tuple[str, str | None]]:
             if status.owes_work(record)
             else None,
         ),
-        ("Unit", systemctl.unit(record.name)),
+        ("Unit", unit_names.of(record.name)),
         ("Command", shlex.join([spec.program, *spec.args])),
         ("Directory", spec.directory),
         ("Conversation", session.conversation),

@@ -29,8 +29,9 @@ def _has_reached(view: View, states: list[str]) -> bool:
 
 def _run(arguments: argparse.Namespace) -> None:
     context = waiting.lenient_context()
-    found = [view.record for view in selection.select(context, arguments)]
-    left = list(found)
+    views = selection.select(context, arguments)
+    found = [view.record for view in views]
+    left = [view.record for view in views if not _has_reached(view, arguments.until)]
     with waiting.Wait(arguments.timeout) as wait:
         for _ in wait:
             while left and _has_reached(view := looking.look_at(context, left[0].session.id), arguments.until):

@@ -67,7 +67,7 @@ class Wait:
         """With `needs`, the wait ends in an error if the watchdog goes away."""
         self.what = ""
         self._needs = needs
-        self._started = time.monotonic()
+        self._started = self._eager_since = time.monotonic()
         self._timeout = timeout
         self._shown = ""
 
@@ -92,7 +92,11 @@ class Wait:
                 checked = self.elapsed
             if self.elapsed > 1 and self.what:
                 self._show(f"{printable(self.what)} ({show_duration(self.elapsed)})")
-            time.sleep(min(0.01 + self.elapsed / 100, 0.25))
+            time.sleep(min(0.01 + (time.monotonic() - self._eager_since) / 100, 0.25))
+
+    def progressed(self) -> None:
+        """Poll as often as at the start."""
+        self._eager_since = time.monotonic()
 
     def _show(self, line: str) -> None:
         if sys.stderr.isatty() and line != self._shown:

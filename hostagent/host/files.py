@@ -1,7 +1,10 @@
 """Writing files so that nobody else reads them and nobody sees half of one."""
 
 import contextlib
+import fcntl
 import os
+import time
+from collections.abc import Iterator
 
 
 def write(path: str, content: str | bytes, mode: int = 0o600, sync: bool = False) -> None:
@@ -34,6 +37,23 @@ def remove_tree(path: str) -> None:
             remove(f"{folder}/{name}")
         with contextlib.suppress(OSError):  # somebody else is removing it too
             os.rmdir(folder)
+
+
+@contextlib.contextmanager
+def locked(folder: str) -> Iterator[None]:
+    """The holder may have been paused, so it gets two seconds."""
+    descriptor, deadline = os.open(folder, os.O_RDONLY), time.monotonic() + 2
+    try:
+        while True:
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            if time.monotonic() >= deadline:
+                raise BlockingIOError(f"another process keeps {folder} locked")
+            time.sleep(0.005)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def changed_wall(path: str) -> float:

@@ -7,11 +7,11 @@ import shlex
 import sys
 import zlib
 
-from hostagent.host import files, processes, programs, systemctl
+from hostagent.host import files, processes, programs, systemctl, unit_names
 from hostagent.host.paths import PACKAGE, Paths
 from hostagent.model.errors import HostagentError
 
-UNITS = ("hostagent-session@.service", systemctl.WATCHDOG, systemctl.SLICE)
+UNITS = (unit_names.TEMPLATE, unit_names.WATCHDOG, unit_names.SLICE)
 # Where the unit files expect hostagent. A deb or an rpm has a link here, and installs the unit files itself.
 PACKAGED = "/usr/libexec/hostagent"
 _DROP_IN = "hostagent-setup.conf"
@@ -56,10 +56,10 @@ def wanted_files(paths: Paths, tmux: str) -> dict[str, str | None]:
     wanted = {
         f"{folder}/{unit}": None if is_packaged() else processes.read(f"{PACKAGE}/units/{unit}") for unit in UNITS
     }
-    wanted[f"{folder}/{UNITS[0]}.d/{_DROP_IN}"] = drop_in if overrides else None
+    wanted[f"{folder}/{unit_names.TEMPLATE}.d/{_DROP_IN}"] = drop_in if overrides else None
     # New code under the same path changes this file too, so `setup` restarts the watchdog onto it.
     stamp = "" if is_packaged() else f"# code {_code_stamp()}\n"
-    wanted[f"{folder}/{UNITS[1]}.d/{_DROP_IN}"] = drop_in + stamp if overrides else None
+    wanted[f"{folder}/{unit_names.WATCHDOG}.d/{_DROP_IN}"] = drop_in + stamp if overrides else None
     return wanted
 
 

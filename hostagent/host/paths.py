@@ -64,6 +64,10 @@ class Paths(NamedTuple):
     def next_run(self, name: str) -> str:
         return f"{self.runtime}/{name}.next"
 
+    def last_stop(self, name: str) -> str:
+        """The unit writes here which manager has taken which run down. Its next start empties that."""
+        return f"{self.runtime}/{name}.stop"
+
     def session_state(self, session_id: int) -> str:
         """A folder for what a session keeps across boots. It goes with the session."""
         return f"{self.state}/sessions/{session_id}"

@@ -13,6 +13,7 @@
 | agent[.*]    | launch, attach  | the link to an SSH agent: see ssh_agent.py                                     |
 | dump.ended   | the pane        | the terminal as the program left it                                            |
 | dump.stopped | the unit's stop | the terminal just before the program is told to end                            |
+| expected     | who ends it     | nothing; the reason for its end is in the store, so the unit need not find out |
 | ending       | the unit's stop | what systemd was doing                                                         |
 """
 
@@ -44,6 +45,9 @@ class RunDir:
 
     def create(self) -> None:
         os.mkdir(self.path, 0o700)
+
+    def exists(self) -> bool:
+        return os.path.isdir(self.path)
 
     def write(self, name: str, content: str) -> None:
         if "/" in name:
@@ -116,7 +120,7 @@ class RunDir:
             pid = processes.living(program)
             return ("live" if pid else "over"), pid
         if not os.path.exists(f"{self.path}/claim"):
-            return ("prepared" if os.path.isdir(self.path) else "over"), None
+            return ("prepared" if self.exists() else "over"), None
         if self._read("claim") == _VOID:
             return "void", None
         server = self.server_identity()
@@ -131,22 +135,17 @@ class RunDir:
     def record_ending(self, evidence: Evidence) -> None:
         files.replace(f"{self.path}/ending", json.dumps(evidence._asdict()), sync=False)
 
-    def evidence(self) -> Evidence:
+    def evidence(self, dump: Snapshot | None) -> Evidence:
         ending = Evidence(**json.loads(self._read("ending") or "{}"))
         status = self.status()
-        dump = None if status is None else self.last_dump()
-        lines = last_run(dump.main.text, _LAST_LINES) if dump else []
+        lines = last_run(dump.main.text, _LAST_LINES) if dump and status is not None else []
         return ending._replace(status=status, output="\n".join(line[:500] for line in lines))
 
     def remove(self) -> None:
         files.remove_tree(self.path)
 
 
-def claimed_file(paths: Paths, name: str) -> str:
-    """A unit notes here which run it has claimed, for its later steps."""
-    return f"{paths.runtime}/{name}.run"
-
-
 def claimed(paths: Paths, name: str) -> RunDir | None:
-    token = processes.read(claimed_file(paths, name)).strip()
+    """A unit notes which run it has claimed, for its later steps."""
+    token = processes.read(f"{paths.runtime}/{name}.run").strip()
     return RunDir(paths, token) if token else None

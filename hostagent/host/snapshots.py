@@ -1,11 +1,8 @@
 """Snapshots of a terminal: reading tmux's dump, and the file that a session keeps across boots."""
 
 import contextlib
-import fcntl
 import json
 import os
-import time
-from collections.abc import Iterator
 
 from hostagent.host import files
 from hostagent.model.terminal import Pane, Snapshot, Window
@@ -63,23 +60,11 @@ def load(folder: str) -> Snapshot | None:
     return decode(read(f"{folder}/{UNSYNCED}")) or decode(read(f"{folder}/{FILE}"))
 
 
-@contextlib.contextmanager
-def locked(folder: str) -> Iterator[None]:
+def locked(folder: str) -> contextlib.AbstractContextManager[None]:
     """Whoever writes holds this, so that the watchdog's snapshot cannot land on a later one."""
     os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
     os.makedirs(folder, 0o700, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        for _ in range(200):
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            time.sleep(0.01)
-        else:
-            raise BlockingIOError(f"another process keeps {folder} locked")
-        yield
-    finally:
-        os.close(descriptor)
+    return files.locked(folder)
 
 
 def save(folder: str, snapshot: Snapshot, sync: bool) -> None:

@@ -10,14 +10,6 @@ from hostagent.host import programs
 from hostagent.host.paths import Paths, embedded_manager
 from hostagent.model.errors import HostagentError
 
-WATCHDOG = "hostagent-watchdog.service"
-SLICE = "hostagent.slice"
-SESSION_PREFIX = "hostagent-session@"
-
-
-def unit(name: str) -> str:
-    return f"{SESSION_PREFIX}{name}.service"
-
 
 def attempt(paths: Paths, *words: str, timeout: float = 10) -> programs.Result:
     # sudo and cron leave these unset, or set for another user.

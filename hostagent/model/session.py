@@ -13,7 +13,7 @@ Block = Literal["dialog", "login", "limit"]
 Restart = Literal["on-failure", "on-abnormal", "always", "no"]
 NudgeCause = Literal["resumed", "retry", "unblocked", "stalled"]
 Wish = Literal["restart", "restart-when-idle", "remove-when-idle"]
-Ending = Literal["restart", "restart-parked", "park", "remove", "lost"]
+Ending = Literal["restart", "restart-parked", "park", "remove", "lost", "shutdown"]
 
 PLAIN_BACKENDS = ("shell", "command")
 
@@ -103,7 +103,7 @@ class Run(NamedTuple):
     backend: str
     resumed: bool = False
     after_boot: bool = False
-    ending: Ending | None = None  # why the watchdog is stopping it
+    ending: Ending | None = None  # why it is being stopped, if not by the user
 
     agent_pid: int | None = None  # the process whose hooks are believed
     heard_wall: float = 0  # its last hook

@@ -1,21 +1,23 @@
 """Closing a run. Whoever sees its end first does it: its unit, the next launch or the watchdog."""
 
+import contextlib
 from collections.abc import Callable
 
 from hostagent import backends
 from hostagent.host import files
 from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
-from hostagent.ops import hearing
+from hostagent.model.terminal import Snapshot
+from hostagent.ops import hearing, scrollback
 from hostagent.ops.context import Context
 from hostagent.policy import endings, launching
 from hostagent.store import records
 
 
-def ending(context: Context, seen: Record) -> Callable[[Record], Record]:
+def ending(context: Context, seen: Record, dump: Snapshot | None) -> Callable[[Record], Record]:
     """Look at what a run has left behind, and return the change that closes it."""
     rundir = context.rundir(seen)
-    evidence = rundir.evidence()
+    evidence = rundir.evidence(dump)
     last_word = hearing.read_status(seen, None)
     shows_turn = hearing.shows_turn(seen)
     quiet = seen.spec.is_agent and backends.agent(seen.spec.backend).exits_quietly
@@ -32,9 +34,22 @@ def ending(context: Context, seen: Record) -> Callable[[Record], Record]:
 
 
 def close(context: Context, seen: Record) -> Record:
-    closed = context.change(seen.session.id, ending(context, seen))
-    context.rundir(seen).remove()
+    rundir = context.rundir(seen)
+    with contextlib.ExitStack() as stack:
+        # Two may see the end at once. The store decides between them; this only saves keeping the terminal twice.
+        with contextlib.suppress(OSError):
+            stack.enter_context(files.locked(rundir.path))
+        if dump := rundir.last_dump():
+            scrollback.keep_last(context, seen, dump)  # first, so that the next run finds it
+        closed = context.change(seen.session.id, ending(context, seen, dump))
+        rundir.remove()
     return closed
+
+
+def expect_end(context: Context, record: Record) -> None:
+    """Its end is committed, and the caller will close the run. That spares the unit's last step a Python start."""
+    with contextlib.suppress(OSError):
+        context.rundir(record).write("expected", "")
 
 
 def settle(context: Context, seen: Record, why: str, failure: HostagentError | None = None) -> Record:
@@ -67,6 +82,7 @@ def forget(context: Context, session_id: int) -> bool:
         context.change(session_id, lambda x: x.noting("removed", "it is forgotten"))
         records.delete(context.db, session_id)
     files.remove(context.paths.next_run(record.name))
+    files.remove(context.paths.last_stop(record.name))
     files.remove_tree(context.paths.session_state(session_id))
     context.wake(session_id)
     return True

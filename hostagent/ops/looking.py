@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from hostagent.host import unit_names
 from hostagent.host.paths import Paths
 from hostagent.model.record import Record
 from hostagent.model.session import State
@@ -72,7 +73,7 @@ def _heard(context: Context, record: Record, has_hooks: bool, pid: int | None) -
 def _is_being_closed(context: Context, record: Record) -> bool:
     """Its unit is about to say how it ended. The manager keeps this link for as long as a unit is up."""
     assert record.run
-    link = f"{context.paths.runtime_dir}/systemd/units/invocation:hostagent-session@{record.name}.service"
+    link = f"{context.paths.runtime_dir}/systemd/units/invocation:{unit_names.of(record.name)}"
     return record.run.boot == context.now().boot and os.path.lexists(link) and not context.rundir(record).has_ending()
 
 
@@ -81,9 +82,10 @@ def _ended(context: Context, record: Record) -> Record:
     from hostagent.ops import closing
 
     # Only the state is foreseen. What is written to its leases and receipts is for whoever closes it.
-    foreseen = status.stamp(record, closing.ending(context, record)(record), context.now())
+    rundir = context.rundir(record)
+    foreseen = status.stamp(record, closing.ending(context, record, rundir.last_dump())(record), context.now())
     latest = records.load(context.db, record.session.id)
-    if latest and not latest.in_run(context.rundir(record).token):
+    if latest and not latest.in_run(rundir.token):
         return latest
     session = foreseen.session._replace(restarts=record.session.restarts)
     return record._replace(session=session, run=None)

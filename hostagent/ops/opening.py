@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from hostagent import backends
 from hostagent.backends.common.base import Launch, Plan
-from hostagent.host import processes, programs, ssh_agent, systemctl
+from hostagent.host import processes, programs, ssh_agent, systemctl, unit_names
 from hostagent.host.paths import PACKAGE
 from hostagent.host.rundir import RunDir, quote
 from hostagent.model.errors import BadInputError, HostagentError
@@ -78,7 +78,7 @@ def _lay_out(context: Context, seen: Record, rundir: RunDir) -> bool:
     program = check(spec, env)
     if not os.access(tmux := os.environ["HOSTAGENT_TMUX"], os.X_OK):
         raise HostagentError(f"tmux is no longer at {tmux}", "install tmux, then run: hostagent setup")
-    systemctl.set_limits(context.paths, systemctl.unit(seen.name), spec.memory_max, spec.cpu_quota)
+    systemctl.set_limits(context.paths, unit_names.of(seen.name), spec.memory_max, spec.cpu_quota)
     home, resume, plan = _plan(context, seen, rundir, env) if spec.is_agent else ("", False, Plan(spec.args, None))
     last_directory = scrollback.lay_out(context, seen, rundir, env.get("PATH", os.defpath))
     own = {"SSH_AUTH_SOCK": ssh_agent.lay_out(rundir.path), **scrollback.variables(context.settings)}

@@ -1,11 +1,13 @@
 """Keeping a session's terminal, and laying it out for the next run."""
 
 import os
+import sys
 import time
 from collections.abc import Callable
 
 from hostagent.host import snapshots
 from hostagent.host.rundir import RunDir
+from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.model.terminal import Snapshot
@@ -30,8 +32,8 @@ def keep(
     session_id: int,
     snapshot: Snapshot,
     restoring: bool,
+    wanted: Callable[[], object],
     sync: bool = True,
-    wanted: Callable[[], object] = lambda: True,
 ) -> None:
     """`wanted` is asked again at the last moment, when nobody else can write."""
     folder = context.paths.session_state(session_id)
@@ -43,6 +45,16 @@ def keep(
             new = scrollback.to_keep(snapshot, old, restoring, context.settings.scrollback_lines)
             if wanted():
                 snapshots.save(folder, new, sync)
+
+
+def keep_last(context: Context, record: Record, dump: Snapshot) -> None:
+    """The terminal as a run left it. After a crash the relaunch does not wait for the disk, and no failure stops it."""
+    rundir = context.rundir(record)
+    try:
+        sync = rundir.status() in (None, 0)
+        keep(context, record.session.id, dump, rundir.is_restoring(), rundir.exists, sync)
+    except OSError as error:
+        print(f"cannot keep the scrollback of {record.name}: {HostagentError.of(error).cause}", file=sys.stderr)
 
 
 def discard_all(context: Context) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hostagent.host import systemctl
+from hostagent.host import systemctl, unit_names
 from hostagent.model.errors import HostagentError, NoSuchSessionError
 from hostagent.model.record import Record
 from hostagent.ops import closing
@@ -20,10 +20,12 @@ def stop(context: Context, found: Sequence[Record], by: str, remove: bool = Fals
     running = [record for record in stopped if record.run]
     # The watchdog's request to start one may still be on its way. The void run is how the unit will know to refuse it.
     voided = {record.name for record in running if context.rundir(record).void()}
+    for record in running:
+        closing.expect_end(context, record)
     if stopped and systemctl.answers(context.paths):
         # A unit with a job and no run is being started or restarted by hand.
-        units = {systemctl.unit(record.name) for record in running}
-        units |= {systemctl.unit(record.name) for record in stopped} & set(systemctl.jobs(context.paths))
+        units = {unit_names.of(record.name) for record in running}
+        units |= {unit_names.of(record.name) for record in stopped} & set(systemctl.jobs(context.paths))
         if units:
             systemctl.call(context.paths, "stop", *sorted(units), timeout=LONGEST_STOP)
     for record in stopped:

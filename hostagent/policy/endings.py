@@ -39,7 +39,7 @@ def outcome_of(record: Record, evidence: Evidence, exits_quietly: bool) -> str:
     assert run
     if record.session.stopped:
         return "stopped"
-    if evidence.shutdown:
+    if evidence.shutdown or run.ending == "shutdown":
         return "shutdown"
     if run.ending and run.ending != "lost":
         return {"park": "parked", "remove": "stopped"}.get(run.ending, "restarted")

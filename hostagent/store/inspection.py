@@ -25,6 +25,7 @@ class ReadOnly(Database):
 
     def verify(self) -> None:
         """Raises if hostagent could not use it."""
+        self.query("PRAGMA cache_size=-65536")  # or checking the indexes reads each page many times
         (verdict,) = self.query("PRAGMA integrity_check(1)")[0]
         if verdict != "ok":
             raise connection.damaged(self.path, verdict.rpartition("\n")[2])

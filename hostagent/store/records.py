@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from hostagent.model.errors import NoSuchSessionError
@@ -60,6 +60,13 @@ def select(db: Database, where: str = "1", values: Sequence[object] = ()) -> lis
 
 def load(db: Database, session_id: int) -> Record | None:
     return next(iter(select(db, "id = ?", (session_id,))), None)
+
+
+def reload(db: Database, found: Iterable[Record]) -> list[Record]:
+    """In the same order, without those that have been removed."""
+    ids = [record.session.id for record in found]
+    latest = {x.session.id: x for x in select(db, "id IN (SELECT value FROM json_each(?))", (json.dumps(ids),))}
+    return [latest[number] for number in ids if number in latest]
 
 
 def find(db: Database, name: str) -> Record | None:
@@ -132,6 +139,15 @@ def _put_receipt(db: Database, session: int, receipt: Receipt) -> Receipt:
 
 def prompt_text(db: Database, receipt: Receipt) -> str:
     return str(db.query("SELECT text FROM prompts WHERE receipt = ?", (receipt.id,))[0][0])
+
+
+def note_shutdown(db: Database, boot: str) -> None:
+    """For every run of this boot that has no other reason to end. One statement: there is no time to load them all."""
+    db.query(
+        "UPDATE sessions SET run = json_set(run, '$.ending', 'shutdown') "
+        "WHERE json_extract(run, '$.boot') = ? AND json_extract(run, '$.ending') IS NULL",
+        (boot,),
+    )
 
 
 def delete(db: Database, session_id: int) -> None:

@@ -20,6 +20,7 @@ find_run() {
 
 case $1 in
 start)
+    [ ! -s "$XDG_RUNTIME_DIR/hostagent/$2.stop" ] || : >"$XDG_RUNTIME_DIR/hostagent/$2.stop"
     set -C
     { read -r HOSTAGENT_LINE <"$XDG_RUNTIME_DIR/hostagent/$2.next" && claim "$HOSTAGENT_LINE"; } 2>/dev/null ||
         { HOSTAGENT_LINE=$("$HOSTAGENT_PYTHON" -E -P "$HOSTAGENT_PACKAGE/entry.py" launch "$2") &&
@@ -69,12 +70,20 @@ pane)
     done
     ;;
 stop)
-    # Without a main process the run has ended by itself. Until the program has started, its old text is not back yet.
-    [ -n "$MAINPID" ] && find_run "$2" && [ -e "$run/program" ] || exit 0
+    # Without a main process the run has ended by itself.
+    [ -n "$MAINPID" ] && find_run "$2" || exit 0
+    echo "$MANAGERPID ${run##*/}" >"$XDG_RUNTIME_DIR/hostagent/$2.stop"
+    # Until the program has started, its old text is not back yet.
+    [ -e "$run/program" ] || exit 0
     command -p timeout -k 1 5 "/proc/$MAINPID/exe" -N -u -S "$socket" \
         source-file "$HOSTAGENT_PACKAGE/unit/snapshot.conf" >"$run/dump.stopped" || :
     ;;
 finish)
+    run=
+    { read -r run <"$XDG_RUNTIME_DIR/hostagent/$2.run"; } 2>/dev/null
+    command -p rm -f "$XDG_RUNTIME_DIR/hostagent/$2.run" "$XDG_RUNTIME_DIR/hostagent/$2.sock"
+    # Any other result may mean that a process would not die, which only this step can see.
+    [ "$SERVICE_RESULT" = success ] && [ -e "$XDG_RUNTIME_DIR/hostagent/runs/$run/expected" ] && exit 0
     exec "$HOSTAGENT_PYTHON" -E -P "$HOSTAGENT_PACKAGE/entry.py" finish "$2"
     ;;
 esac

@@ -1,9 +1,10 @@
 """Starting and finishing a run from inside its unit, so that systemctl's verbs mean the same as hostagent's."""
 
+import contextlib
 import os
 import sys
 
-from hostagent.host import cgroups, files, processes, systemctl
+from hostagent.host import cgroups, processes, systemctl, unit_names
 from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Evidence
 from hostagent.model.record import Record
@@ -53,16 +54,12 @@ def launch(context: Context, name: str) -> None:
 
 
 def finish(context: Context, name: str) -> None:
-    files.remove(context.paths.socket(name))
     record = records.find(context.db, name)
     if record is None:
         return
     number = record.session.id
     try:
-        unit = systemctl.unit(name)
-        jobs = systemctl.jobs(context.paths, unit, "shutdown.target")
-        job = jobs.get(unit) if jobs.get(unit) in ("stop", "restart") else None
-        shutdown = jobs.get("shutdown.target") == "start"
+        job, shutdown = _ask_manager(context, record)
         if record.run and context.rundir(record).invocation() == os.environ.get("INVOCATION_ID"):
             _close(context, record, job, shutdown)
         elif job == "stop" and not shutdown:
@@ -71,6 +68,19 @@ def finish(context: Context, name: str) -> None:
             )
     finally:
         context.wake(number)
+
+
+def _ask_manager(context: Context, record: Record) -> tuple[str | None, bool]:
+    """The unit's job, and whether this is a shutdown. Many last steps at once starve the manager, until it no longer
+    answers in time, so the first that learns of a shutdown records it for all."""
+    if record.run and record.run.ending == "shutdown" and record.run.boot == context.now().boot:
+        return "stop", True
+    unit = unit_names.of(record.name)
+    jobs = systemctl.jobs(context.paths, unit, "shutdown.target")
+    if shutdown := jobs.get("shutdown.target") == "start":
+        with contextlib.suppress(HostagentError):
+            records.note_shutdown(context.db, context.now().boot)
+    return jobs.get(unit) if jobs.get(unit) in ("stop", "restart") else None, shutdown
 
 
 def _close(context: Context, record: Record, job: str | None, shutdown: bool) -> None:

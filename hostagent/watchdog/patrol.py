@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from hostagent.host import files, processes, ssh_agent, systemctl
+from hostagent.host import files, processes, ssh_agent, systemctl, unit_names
 from hostagent.model.errors import HostagentError
 from hostagent.model.settings import Settings
 from hostagent.model.time import HOUR, MINUTE
@@ -92,7 +92,7 @@ class Patrol:
             if not context.settings.scrollback_enabled:
                 scrollback.discard_all(context)
             systemctl.set_limits(
-                context.paths, systemctl.SLICE, context.settings.slice_memory_max, context.settings.slice_cpu_quota
+                context.paths, unit_names.SLICE, context.settings.slice_memory_max, context.settings.slice_cpu_quota
             )
 
     def _check_programs(self) -> None:

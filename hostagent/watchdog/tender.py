@@ -8,10 +8,10 @@ from collections.abc import Callable
 from signal import SIGUSR1
 
 from hostagent import backends
-from hostagent.host import files, systemctl
+from hostagent.host import files, processes, systemctl, unit_names
 from hostagent.host.bus import Manager
 from hostagent.model.errors import HostagentError, NoSuchSessionError
-from hostagent.model.observation import Phase
+from hostagent.model.observation import Evidence, Phase
 from hostagent.model.record import Record
 from hostagent.model.session import Ending
 from hostagent.ops import closing, hearing, looking, opening, sending
@@ -163,10 +163,9 @@ class Tender:
         return self._start(record)
 
     def _start(self, record: Record) -> Hold:
-        context, unit = self._context, systemctl.unit(record.name)
+        context, unit = self._context, unit_names.of(record.name)
         if record.session.boot in ("", context.now().boot):
-            shut_down = record.session.last_outcome == "shutdown"
-            if shut_down and (self._manager.is_stopping() or systemctl.machine_is_stopping(context.paths)):
+            if record.session.last_outcome == "shutdown" and self._is_shutting_down():
                 return Hold(again=5)
             if not self._manager.is_down(unit):
                 return Hold(again=1)  # its last run is still being cleared away, or it is being started by hand
@@ -185,6 +184,9 @@ class Tender:
             self._abandon(record, token, error)
         return Hold(again=2)
 
+    def _is_shutting_down(self) -> bool:
+        return self._manager.is_stopping() or systemctl.machine_is_stopping(self._context.paths)
+
     def _abandon(self, record: Record, token: str, error: HostagentError) -> None:
         """The request may have got through all the same; then the unit has the run, and it stands."""
         latest = self._context.load(record.session.id)
@@ -193,7 +195,7 @@ class Tender:
 
     def _settle(self, record: Record) -> Hold:
         """Its program is not running. Only systemd can say that the run is over."""
-        context, unit = self._context, systemctl.unit(record.name)
+        context, unit = self._context, unit_names.of(record.name)
         assert record.run
         rundir = context.rundir(record)
         phase, _ = rundir.phase()
@@ -201,6 +203,7 @@ class Tender:
             return Hold(again=min(max((context.now().clock - record.run.started_at) / 4, 0.02), 1))
         if record.run.boot != context.now().boot or self._manager.is_down(unit):
             self._lingering.pop(rundir.token, None)
+            self._explain_stop(record)
             failure = HostagentError("its unit did not start", f"see: systemctl --user status {unit}")
             closing.settle(context, record, *(("it was called off",) if phase == "void" else (failure.cause, failure)))
             return AGAIN
@@ -214,8 +217,20 @@ class Tender:
             return self._end(record, "lost", "its tmux server has outlived its program")
         return Hold(again=1)
 
+    def _explain_stop(self, record: Record) -> None:
+        """This manager has taken the unit down and left it so, and the unit's last step has failed to say why."""
+        rundir = self._context.rundir(record)
+        known = record.session.stopped or (record.run and record.run.ending) or rundir.has_ending()
+        if (
+            not known
+            and processes.read(self._context.paths.last_stop(record.name)) == f"{os.getppid()} {rundir.token}\n"
+        ):
+            rundir.record_ending(Evidence(job="stop", shutdown=self._is_shutting_down()))
+
     def _stop(self, record: Record) -> Hold:
-        self._manager.stop(systemctl.unit(record.name))
+        if record.run and record.run.ending != "shutdown":  # or the watchdog may not be there to close it
+            closing.expect_end(self._context, record)
+        self._manager.stop(unit_names.of(record.name))
         return Hold(again=5)
 
     def _end(self, seen: Record, ending: Ending, why: str, step: Step | None = None) -> Hold:

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from hostagent.host import bus, systemctl
+from hostagent.host import bus, unit_names
 from hostagent.model.errors import HostagentError
 
 
@@ -28,7 +28,7 @@ class UnitFollower:
             self._up.clear()
             self._idle_jobs.clear()
             try:
-                bus.listen(systemctl.SESSION_PREFIX, self._connected, self.take)
+                bus.listen(unit_names.SESSION_PREFIX, self._connected, self.take)
             except HostagentError as error:
                 if error.cause != complaint:
                     print(f"lost systemd's signals, connecting again: {error.cause}", file=sys.stderr)
@@ -37,7 +37,7 @@ class UnitFollower:
 
     def take(self, change: bus.Change) -> None:
         """A job's signals do not tell its type. One that succeeds on a unit that is down throughout was a stop."""
-        name = change.unit.removeprefix(systemctl.SESSION_PREFIX).removesuffix(".service")
+        name = unit_names.session_in(change.unit)
         if change.what == "job-new":
             if not self._up.get(name):
                 self._idle_jobs.add(name)

@@ -102,6 +102,48 @@ def test_at_shutdown_every_status_is_shutdown_and_a_stopped_session_stays_stoppe
     assert machine.outcomes("resting") == ["stopped"]
 
 
+def without_last_step(machine, name):
+    """As when it runs out of time, because hundreds of units are stopped at once."""
+    drop_in = f"{machine.home}/.config/systemd/user/hostagent-session@{name}.service.d/cut.conf"
+    machine.write(drop_in, "[Service]\nExecStopPost=\n")
+    machine.systemctl("daemon-reload")
+
+
+def test_a_shutdown_is_known_although_a_units_last_step_did_not_run(machine):
+    for name in ("api", "other"):
+        machine.cli("add", name, "--lease", name, "--", "sleep", "1000")
+    without_last_step(machine, "api")
+    machine.reboot()
+    machine.wait("api", state="running", last_outcome="shutdown")
+    assert machine.outcomes("api") == ["shutdown"]
+
+
+def test_systemctl_stop_holds_and_keeps_the_scrollback_although_the_last_step_did_not_run(machine):
+    machine.cli("add", "api", "--lease", "pr-1", "--", "sh", "-c", "echo last words; exec sleep 1000")
+    without_last_step(machine, "api")
+    machine.systemctl("stop", UNIT)
+    assert machine.event("api", "ended").startswith("stopped")
+    assert (machine.status("api")["state"], machine.cli("logs", "api").stdout) == ("stopped", "last words\n")
+
+
+def test_a_restart_whose_steps_both_fail_is_not_taken_for_a_stop(machine):
+    machine.cli("add", "api", "--", "sleep", "1000")
+    before = machine.status("api")
+    drop_in = f"{machine.home}/.config/systemd/user/{UNIT}.service.d/zz.conf"
+    machine.write(drop_in, "[Service]\nEnvironment=HOSTAGENT_PYTHON=/bin/false\n")
+    machine.systemctl("daemon-reload")
+    machine.systemctl("restart", UNIT, check=False)
+    assert machine.resumed("api", before, state="running")["last_outcome"] == "vanished"
+
+
+def test_a_shutdown_that_no_last_step_saw_is_not_taken_for_a_stop(machine):
+    machine.cli("add", "api", "--", "sleep", "1000")
+    before = machine.status("api")
+    without_last_step(machine, "api")
+    machine.reboot()
+    assert machine.resumed("api", before)["state"] == "running"
+
+
 def test_nothing_dangerous_runs_again_after_a_reboot(machine):
     machine.cli("add", "once", "--restart", "no", "--", "sh", "-c", "echo ran >>once; exec sleep 1000")
     machine.cli("add", "shell")

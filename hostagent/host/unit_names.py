@@ -1,0 +1,16 @@
+"""The names of hostagent's systemd units."""
+
+WATCHDOG = "hostagent-watchdog.service"
+SLICE = "hostagent.slice"
+SESSION_PREFIX = "hostagent-session@"
+
+
+def of(session: str) -> str:
+    return f"{SESSION_PREFIX}{session}.service"
+
+
+def session_in(unit: str) -> str:
+    return unit.removeprefix(SESSION_PREFIX).removesuffix(".service")
+
+
+TEMPLATE = of("")

@@ -1,0 +1,21 @@
+"""The unit's step that brings back a session's other windows and panes. It may not fail a run."""
+
+import sys
+
+from hostagent.host import files, paths, rundir, snapshots
+from hostagent.host.tmux import Tmux
+from hostagent.model.errors import HostagentError
+
+
+def restore(name: str) -> int:
+    found = paths.find()
+    run = rundir.claimed(found, name)
+    if run and (server := run.server()) and (layout := snapshots.decode(snapshots.read(f"{run.path}/layout"))):
+        try:
+            Tmux(found.socket(name), server).rebuild(layout.windows, layout.home, run.shell)
+        except (HostagentError, OSError) as error:
+            if run.program():
+                print(f"cannot restore the panes of {name}: {HostagentError.of(error).cause}", file=sys.stderr)
+        if run.program():  # otherwise the last dump may lack some of them
+            files.remove(f"{run.path}/layout")
+    return 0
