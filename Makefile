@@ -49,12 +49,10 @@ demo: .venv ## a power cut and what follows it, away from your own sessions
 
 bench: .venv ## measure speed and memory
 	@scripts/need hosts agents
-	@scripts/need hosts agents
 	@scripts/root-python .venv -m tests.bench $(ARGS)
 
 chaos: .venv ## inject faults at random and check the invariants
 	@scripts/need hosts deb
-	@scripts/need hosts
 	@scripts/root-python .venv -m tests.chaos $(ARGS)
 
 deb: ## build the Debian package into dist/

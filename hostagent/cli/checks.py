@@ -56,8 +56,7 @@ def manager(paths: Paths) -> Findings:
 
 
 def bus(paths: Paths) -> Findings:
-    if not systemctl.attempt(paths, "cat", "dbus.socket").ok:
-        raise HostagentError("the user manager has no D-Bus", "install it: apt install dbus-user-session")
+    systemctl.need_bus(paths)
     with socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(5)
         if error := probe.connect_ex(f"{paths.runtime_dir}/bus"):
@@ -94,22 +93,14 @@ def watchdog_pid(paths: Paths) -> int:
     return int(systemctl.attempt(paths, "show", "--property=MainPID", "--value", unit_names.WATCHDOG).output or 0)
 
 
-def _log(paths: Paths) -> str:
-    private = host_paths.embedded_manager(paths)
-    return embedded.log_path(paths) if private else f"journalctl --user -u {unit_names.WATCHDOG}"
-
-
 def watchdog(paths: Paths) -> Findings:
-    pid, served = watchdog_pid(paths), host_paths.served(paths)
+    pid = watchdog_pid(paths)
     if not (pid and wake.send(paths.wake)):
         raise HostagentError(
-            "not running, so nothing is resumed or nudged", f"{SETUP}; if it does not stay up, see: {_log(paths)}"
+            "not running, so nothing is resumed or nudged",
+            f"{SETUP}; if it does not stay up, see: {embedded.watchdog_log(paths)}",
         )
-    if served and os.path.realpath(served[1]) != os.path.realpath(paths.state_home):
-        raise HostagentError(
-            f"it serves the store in {served[1]}, not the one in {paths.state_home}",
-            "unset XDG_STATE_HOME, or set it as it was for hostagent setup",
-        )
+    host_paths.need_same_store(paths)
     if not systemctl.attempt(paths, "is-enabled", unit_names.WATCHDOG).ok:
         raise HostagentError("running, but not enabled, so it does not start at boot", SETUP)
     yield Finding("ok", f"running as process {pid}, and enabled")
@@ -149,7 +140,9 @@ def metrics(paths: Paths, settings: Settings, pid: int) -> Findings:
             fix = f"set metrics.listen to another address, or to off, in {paths.settings[-1]}"
             yield Finding("failed", f"cannot be served at {address}: {refusal}", fix)
         else:
-            yield Finding("failed", f"the watchdog does not listen at {address}", f"see: {_log(paths)}")
+            yield Finding(
+                "failed", f"the watchdog does not listen at {address}", f"see: {embedded.watchdog_log(paths)}"
+            )
     if textfile := settings.metrics_textfile:
         if os.access(folder := os.path.dirname(textfile), os.W_OK | os.X_OK):
             yield Finding("ok", f"written to {textfile}")

@@ -12,9 +12,8 @@ from hostagent.host import ssh_agent
 from hostagent.host.tmux import SESSION, Tmux
 from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
-from hostagent.ops import looking
+from hostagent.ops import looking, reports
 from hostagent.ops.context import Context
-from hostagent.policy import status
 
 USUAL_TERM = "xterm-256color"
 REFRESH = 0.5
@@ -132,9 +131,7 @@ class Client:
 
     def _show_state(self) -> None:
         with contextlib.suppress(HostagentError):
-            view = looking.look_at(self._context, self._record.session.id)
-            block = status.block(view.record)
-            state = view.state + (f" ({block})" if block else "")
+            state = reports.state_text(looking.look_at(self._context, self._record.session.id))
             if state != self._state:
                 self._tmux.set_option("@hostagent-state", state)
                 self._state = state

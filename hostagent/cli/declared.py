@@ -1,26 +1,24 @@
-"""apply and export."""
+"""apply."""
 
 import argparse
 import os
 import sys
 from collections.abc import Sequence
 
-from hostagent.cli import add, applying, lifecycle, sessions_file, terminal, waiting
+from hostagent.cli import applying, coming_up, lifecycle, sessions_file, terminal, waiting
 from hostagent.cli.applying import Source, Step
-from hostagent.cli.main import report
 from hostagent.cli.verbs import Verb
 from hostagent.host import programs, yamlfile
-from hostagent.model.errors import BadInputError, HostagentError
+from hostagent.model.errors import BadInputError
 from hostagent.ops.context import Context
 from hostagent.policy import text
-from hostagent.store import records
 
 
-def _configure_apply(parser: argparse.ArgumentParser) -> None:
+def _configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="YAML, or - for standard input")
     parser.add_argument("--dry-run", action="store_true", help="show the plan, and change nothing")
     parser.add_argument("--prune", action="store_true", help="remove the sessions that this file no longer declares")
-    lifecycle.configure_wait(parser, 60.0, "60s")
+    coming_up.configure(parser)
     terminal.json_option(parser)
     parser.set_defaults(carried=None)
 
@@ -102,14 +100,7 @@ def _follow_through(context: Context, steps: Sequence[Step], arguments: argparse
         lifecycle.remove(context, acted["remove"], applying.BY)
     elif acted["change"]:
         context.db.scrub()
-    code = 0
-    for record in [] if arguments.no_wait else acted["add"]:
-        try:
-            add.check_opening(waiting.come_up(context, record, arguments.timeout))
-        except HostagentError as error:
-            report(error)
-            code = code or error.exit_code
-    return code
+    return coming_up.wait_for_each(context, acted["add"], arguments, coming_up.check_opening)
 
 
 def _apply(arguments: argparse.Namespace) -> int:
@@ -127,19 +118,10 @@ def _apply(arguments: argparse.Namespace) -> int:
     return 0 if arguments.dry_run else _follow_through(context, steps, arguments)
 
 
-def _export(arguments: argparse.Namespace) -> None:
-    found = records.select(waiting.lenient_context().db)
-    if arguments.json:
-        terminal.print_json(sessions_file.content(found))
-    else:
-        sys.stdout.buffer.write(sessions_file.write(found).encode())
-
-
 APPLY = Verb(
-    _configure_apply,
+    _configure,
     _apply,
     """hostagent apply sessions.yaml --dry-run
     hostagent apply sessions.yaml --prune
     hostagent -H box1,box2 apply sessions.yaml""",
 )
-EXPORT = Verb(terminal.json_option, _export, "hostagent export >sessions.yaml")

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, get_args
 
 from hostagent.cli.verbs import checked
 from hostagent.model import values
-from hostagent.model.session import Restart
+from hostagent.model.errors import BadInputError
+from hostagent.model.session import Restart, Spec
 
 
 class Option(NamedTuple):
@@ -45,22 +46,18 @@ def _duration(seconds: float) -> object:
     return values.show_duration(seconds) if exact else f"{seconds:.9f}".rstrip("0").rstrip(".") + "s"
 
 
-def _or_off(parse: Callable[[str], object]) -> Callable[[str], object]:
-    return lambda text: None if text.lower() in ("off", "false") else parse(text)
-
-
 # By their fields in Spec, which are also their keys in a file.
 OPTIONS = {
     "directory": Option("DIR", path, "where it runs (default: here)", short=("-C",)),
     "trust": Option(None, values.boolean, "answer the agent's folder trust for this directory"),
     "attended": Option(None, values.boolean, "after a reboot or crash, wait for attach or send"),
     "restart": Option("POLICY", _restart, "on-failure (agents, shells), on-abnormal (commands), always or no"),
-    "group": Option("G", _or_off(values.name), "for selections, and groups.G.max_active"),
-    "env_file": Option("F", _or_off(path), "read variables from a file at each launch"),
-    "memory_max": Option("SIZE", _or_off(values.size), "limit its memory, such as 2G", _size),
-    "cpu_quota": Option("PCT", _or_off(values.percent), "limit its CPU; 100%% is one core", "{}%".format),
+    "group": Option("G", values.or_off(values.name), "for selections, and groups.G.max_active"),
+    "env_file": Option("F", values.or_off(path), "read variables from a file at each launch"),
+    "memory_max": Option("SIZE", values.or_off(values.size), "limit its memory, such as 2G", _size),
+    "cpu_quota": Option("PCT", values.or_off(values.percent), "limit its CPU; 100%% is one core", "{}%".format),
     "park_after": Option(
-        "DUR", _or_off(_seconds), "stop an agent that is idle and owes nothing, until attach or send", _duration
+        "DUR", values.or_off(_seconds), "stop an agent that is idle and owes nothing, until attach or send", _duration
     ),
 }
 
@@ -90,3 +87,22 @@ def settings(given: dict[str, Any], folder: str = "") -> dict[str, Any]:
         for field, value in given.items()
         if field in OPTIONS
     }
+
+
+def variables(arguments: argparse.Namespace) -> dict[str, str]:
+    env = {}
+    for given in getattr(arguments, "variables", []):
+        name, equals, value = given.partition("=")
+        try:
+            env[values.variable(name)] = value if equals else os.environ[values.variable(name)]
+        except ValueError as rule:  # what is not a name may be a secret
+            raise BadInputError("--env was given something other than NAME or NAME=VALUE", str(rule)) from None
+        except KeyError:
+            raise BadInputError(
+                f"--env {name}: it is not set here", f"export it, or write --env {name}=VALUE"
+            ) from None
+    return env
+
+
+def applied_to(spec: Spec, arguments: argparse.Namespace) -> Spec:
+    return spec._replace(env={**spec.env, **variables(arguments)}, **settings(vars(arguments)))

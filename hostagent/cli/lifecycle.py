@@ -4,10 +4,8 @@ import argparse
 import contextlib
 from collections.abc import Sequence
 
-from hostagent.cli import selection, terminal, waiting
-from hostagent.cli.main import report
-from hostagent.cli.verbs import Verb, checked
-from hostagent.model import values
+from hostagent.cli import coming_up, selection, terminal, waiting
+from hostagent.cli.verbs import Verb
 from hostagent.model.errors import HostagentError, NoSuchSessionError
 from hostagent.model.record import Record
 from hostagent.ops import closing, looking, reports, stopping
@@ -24,20 +22,9 @@ def show(context: Context, arguments: argparse.Namespace, acted_on: Sequence[Rec
         terminal.say("\n".join(map(waiting.describe, views)) or "no session matches")
 
 
-def configure_wait(parser: argparse.ArgumentParser, timeout: float | None, default: str) -> None:
-    parser.add_argument("--no-wait", action="store_true", help="return as soon as the request is stored")
-    parser.add_argument(
-        "--timeout",
-        metavar="DUR",
-        type=checked(values.duration),
-        default=timeout,
-        help=f"how long to wait for each ({default})",
-    )
-
-
 def _configure_start(parser: argparse.ArgumentParser) -> None:
     selection.configure(parser, asks=True)
-    configure_wait(parser, 60.0, "60s")
+    coming_up.configure(parser)
 
 
 def _start(arguments: argparse.Namespace) -> int:
@@ -57,13 +44,7 @@ def _start(arguments: argparse.Namespace) -> int:
         started = [context.change(x.record.session.id, lambda x: launching.start(x, "hostagent start")) for x in views]
     for record in started:
         context.wake(record.session.id)
-    code = 0
-    for record in [] if arguments.no_wait else started:
-        try:
-            waiting.come_up(context, record, arguments.timeout)
-        except HostagentError as error:
-            report(error)
-            code = code or error.exit_code
+    code = coming_up.wait_for_each(context, started, arguments)
     show(context, arguments, started)
     return code
 

@@ -6,9 +6,8 @@ import os
 import sys
 
 from hostagent import __version__
-from hostagent.cli import verbs
-from hostagent.model.errors import BadInputError, FileProblemsError, HostagentError
-from hostagent.model.values import printable
+from hostagent.cli import terminal, verbs
+from hostagent.model.errors import BadInputError, HostagentError
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -25,15 +24,9 @@ def main(argv: list[str] | None = None) -> int:
         return 130
     except (HostagentError, OSError) as failure:
         error = HostagentError.of(failure)
-        report(error)
+        terminal.report(error)
         return error.exit_code
     return code
-
-
-def report(error: HostagentError) -> None:
-    for cause in error.problems if isinstance(error, FileProblemsError) else [error.cause]:
-        print(f"hostagent: {printable(cause)}", file=sys.stderr)
-    print(f"hint: {printable(error.hint)}", file=sys.stderr)
 
 
 def _run(argv: list[str]) -> int:

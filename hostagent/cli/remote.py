@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from hostagent.cli import listing, request, terminal, verbs, waiting
-from hostagent.cli.main import report
 from hostagent.host import ssh
 from hostagent.host.ssh import News
 from hostagent.model import values
@@ -48,7 +47,7 @@ def _write(stream: TextIO, line: bytes, host: str | None) -> None:
 
 def _code(end: News) -> int:
     if error := ssh.failure(end):
-        report(error)
+        terminal.report(error)
         return error.exit_code
     return end.status
 

@@ -36,9 +36,9 @@ def build(verb: str, words: Sequence[str], arguments: argparse.Namespace) -> byt
     overrides: dict[str, object] = {}
     data = b""
     if verb in ("add", "set"):
-        from hostagent.cli import add
+        from hostagent.cli import definition
 
-        if variables := add.variables(arguments):
+        if variables := definition.variables(arguments):
             overrides["variables"] = [f"{name}={value}" for name, value in variables.items()]
         if verb == "add" and arguments.prompt_file is not None:
             overrides["prompt_file"], data = "-", terminal.read_input(arguments.prompt_file, LARGEST_PROMPT)

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from hostagent.cli import lifecycle, selection, terminal, waiting
+from hostagent.cli import coming_up, lifecycle, selection, terminal, waiting
 from hostagent.cli.verbs import Verb
 from hostagent.model.errors import BadInputError, HostagentError, NotYetError
 from hostagent.model.record import Record
@@ -20,7 +20,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     selection.configure(parser, asks=True)
     parser.add_argument("--when-idle", action="store_true", help="let a turn in progress end first")
     parser.add_argument("--fresh", action="store_true", help="begin a new conversation")
-    lifecycle.configure_wait(parser, None, "60s, after any turn that --when-idle waits for")
+    coming_up.configure(parser, None, "60s, after any turn that --when-idle waits for")
 
 
 class _Roll:
@@ -84,7 +84,7 @@ class _Roll:
         same_block = (
             view.state == "blocked" and view.record.session.block and view.record.session.block == before.session.block
         )
-        return bool(same_block) or waiting.has_come_up(self._context, view, before)
+        return bool(same_block) or coming_up.has_come_up(self._context, view, before)
 
     def _check_time(self, record: Record, elapsed: float, timeout: float | None, wait: waiting.Wait) -> None:
         if timeout is not None and elapsed > timeout:

@@ -1,4 +1,4 @@
-"""send and receipts."""
+"""send."""
 
 import argparse
 import os
@@ -175,32 +175,6 @@ def _send(arguments: argparse.Namespace) -> None:
         terminal.say(f"prompt {receipt.key or receipt.id} to {record.name} is {receipt.state}")
 
 
-def _configure_receipts(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="only this session's")
-    parser.add_argument(
-        "-n", "--lines", metavar="N", type=checked(values.count), default=100, help="the newest N (100)"
-    )
-    terminal.json_option(parser)
-
-
-def _receipts(arguments: argparse.Namespace) -> None:
-    context = waiting.lenient_context()
-    whose = records.named(context.db, arguments.name).session.id if arguments.name else None
-    found = history.receipts(context.db, arguments.lines, whose)
-    if arguments.json:
-        terminal.print_json([reports.receipt(name, receipt) for name, receipt in found])
-        return
-    rows = [
-        (x.key or str(x.id), name, x.kind, x.state, terminal.local_time(x.changed_wall), x.detail or "")
-        for name, x in found
-    ]
-    print(
-        terminal.table(("ID", "SESSION", "KIND", "STATE", "SINCE", "DETAIL"), rows, optional=("SINCE",))
-        if rows
-        else "no receipts"
-    )
-
-
 SEND = Verb(
     _configure,
     _send,
@@ -208,4 +182,3 @@ SEND = Verb(
     hostagent send api --reply 'What is left to do?'
     hostagent send --lease pr-546 --id "$DELIVERY" --any-run --no-wait - <event.txt""",
 )
-RECEIPTS = Verb(_configure_receipts, _receipts, "hostagent receipts\nhostagent receipts api --json")

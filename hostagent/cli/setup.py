@@ -65,8 +65,7 @@ def _set_up(arguments: argparse.Namespace) -> list[str]:
     settings_file.load(paths.settings, backends.AGENTS)
     done = _provide_manager(paths, pwd.getpwuid(os.getuid())) + ["linger"] * arguments.lingered
     _await_manager(paths, 30 if done else 3)
-    if not systemctl.attempt(paths, "cat", "dbus.socket").ok:
-        raise HostagentError("the user manager has no D-Bus", "install it: apt install dbus-user-session")
+    systemctl.need_bus(paths)
     context = Context(paths)
     os.chmod(paths.state, 0o700)
     if "linger" in done:
@@ -81,12 +80,7 @@ def _set_up(arguments: argparse.Namespace) -> list[str]:
         done.append("enabled")
     if renewed or not systemctl.attempt(paths, "is-active", unit_names.WATCHDOG).ok:
         if not systemctl.attempt(paths, "restart" if renewed else "start", unit_names.WATCHDOG, timeout=60).ok:
-            log = (
-                embedded.log_path(paths)
-                if host_paths.embedded_manager(paths)
-                else f"journalctl --user -u {unit_names.WATCHDOG}"
-            )
-            raise HostagentError("the watchdog did not start", f"see: {log}")
+            raise HostagentError("the watchdog did not start", f"see: {embedded.watchdog_log(paths)}")
         done.append("watchdog")
     waiting.need_watchdog(context)
     return done

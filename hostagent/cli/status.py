@@ -86,7 +86,7 @@ def _run(arguments: argparse.Namespace) -> int:
         terminal.print_json(reports.session(context, view))
         return 0
     record, session = view.record, view.record.session
-    state = view.state + (f" ({block})" if (block := status.block(record)) else "")
+    state = reports.state_text(view)
     since = (
         f"since {terminal.local_time(session.state_wall)}; {show_duration(context.now().wall - session.state_wall)} ago"
     )

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Sequence
 
-from hostagent.model.errors import BadInputError, HostagentError
+from hostagent.model.errors import BadInputError, FileProblemsError, HostagentError
 from hostagent.model.values import printable
 
 _COLOURS = {
@@ -32,6 +32,12 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     print(f"hostagent: {printable(text)}", file=sys.stderr)
+
+
+def report(error: HostagentError) -> None:
+    for cause in error.problems if isinstance(error, FileProblemsError) else [error.cause]:
+        warn(cause)
+    print(f"hint: {printable(error.hint)}", file=sys.stderr)
 
 
 def styled(text: str, style: str | None) -> str:

@@ -9,20 +9,14 @@ from collections.abc import Iterator
 
 from hostagent.cli import terminal
 from hostagent.host import paths as host_paths
-from hostagent.host import processes
-from hostagent.model.errors import HostagentError, NotYetError
-from hostagent.model.record import Record
+from hostagent.model.errors import HostagentError
 from hostagent.model.values import printable, show_duration
-from hostagent.ops import looking, reports
+from hostagent.ops import reports
 from hostagent.ops.context import Context
 from hostagent.ops.looking import View
-from hostagent.policy import endings, prompts, status
 
 # It restarts itself within a second of being killed.
 WATCHDOG_PATIENCE = 3.0
-# A command counts as started once it has lasted a moment and waits for something, or else has lasted longer.
-COMMAND_GRACE = 0.3
-BUSY_COMMAND_GRACE = 2.0
 
 
 def strict_context() -> Context:
@@ -43,16 +37,11 @@ def lenient_context() -> Context:
 
 def need_watchdog(context: Context) -> None:
     paths = context.paths
-    served = host_paths.served(paths)
-    if not served:
+    if not host_paths.served(paths):
         raise HostagentError(
             "hostagent is not set up for this user, or its user manager is not running", "run: hostagent setup"
         )
-    if os.path.realpath(served[1]) != os.path.realpath(paths.state_home):
-        raise HostagentError(
-            f"the watchdog serves the store in {served[1]}, not the one in {paths.state_home}",
-            "unset XDG_STATE_HOME, or set it as it was for hostagent setup",
-        )
+    host_paths.need_same_store(paths)
     deadline = time.monotonic() + WATCHDOG_PATIENCE
     while not context.wake():
         if time.monotonic() > deadline:
@@ -129,58 +118,5 @@ def progress(what: str) -> Iterator[None]:
 
 
 def describe(view: View) -> str:
-    block, detail = status.block(view.record), reports.detail(view)
-    return f"{view.record.name} is {view.state}" + (f" ({block})" if block else "") + (f": {detail}" if detail else "")
-
-
-def has_come_up(context: Context, view: View, before: Record) -> bool:
-    """Whether the launch that followed `before` has succeeded. Raises if it has failed or is blocked."""
-    record = view.record
-    session, run, name = record.session, record.run, record.name
-    if view.state == "unknown":
-        return False
-    if view.state == "blocked":
-        raise NotYetError(
-            f"{name} is blocked: {_BLOCKS[status.block(record) or '']}", f"look at it with: hostagent attach {name}"
-        )
-    if view.state == "stopped":
-        raise NotYetError(f"{name} has been stopped", f"see why with: hostagent events {name}")
-    if view.state == "failed" or session.crashes > before.session.crashes:
-        ran = session.runs > before.session.runs and session.last_outcome
-        cause = session.problem or endings.story(session.last_outcome or "vanished")
-        if ran and session.last_output:
-            print(printable(session.last_output, keep="\n"), file=sys.stderr)
-        sequel = "it is tried again with backoff" if status.comes_back(record) else "it stays down"
-        raise HostagentError(
-            f"{name} did not come up: {cause}",
-            f"{sequel}; mend it with hostagent set, or remove it with: hostagent rm {name}",
-        )
-    if run is None or view.pid is None:
-        return view.state in ("finished", "parked")
-    if not record.spec.is_agent:
-        return context.now().clock - run.started_at >= (
-            COMMAND_GRACE if processes.is_asleep(view.pid) else BUSY_COMMAND_GRACE
-        )
-    return run.ready_at is not None and (run.busy or run.box_seen) and not _opening_is_on_its_way(record)
-
-
-def _opening_is_on_its_way(record: Record) -> bool:
-    return any(x.kind == "opening" for x in prompts.having(record, "queued") + prompts.having(record, "sent"))
-
-
-def come_up(context: Context, before: Record, timeout: float) -> View:
-    """A session that waits for a place in its group is as far as it can get."""
-    with Wait(timeout, context) as wait:
-        for _ in wait:
-            view = looking.look_at(context, before.session.id)
-            if has_come_up(context, view, before) or view.record.session.wants_slot_at is not None:
-                return view
-            wait.what = describe(view)
-    raise NotYetError(f"after {show_duration(timeout)}, {wait.what}", f"see why with: hostagent explain {before.name}")
-
-
-_BLOCKS = {
-    "dialog": "it shows a dialog, which hostagent does not answer",
-    "login": "it needs a login",
-    "limit": "it has hit a usage limit",
-}
+    detail = reports.detail(view)
+    return f"{view.record.name} is {reports.state_text(view)}" + (f": {detail}" if detail else "")

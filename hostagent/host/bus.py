@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from pystemd.dbusexc import DBusBaseError
 from pystemd.dbuslib import DBus, apply_signature, path_decode
 
+from hostagent.host import systemctl
+from hostagent.host.paths import Paths
 from hostagent.model.errors import HostagentError
 
 _SERVICE = b"org.freedesktop.systemd1"
@@ -44,7 +46,8 @@ def _call(bus: DBus, method: bytes, signature: bytes = b"", *values: object) -> 
 class Manager:
     """Calls, from any thread but one at a time. A connection that has failed is replaced at the next call."""
 
-    def __init__(self) -> None:
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
         self._lock = threading.Lock()
         self._bus: DBus | None = None
         self._jobs = collections.deque[bytes](maxlen=4096)
@@ -76,6 +79,10 @@ class Manager:
     def is_stopping(self) -> bool:
         with self._connection() as bus:
             return bool(bus.get_property(_SERVICE, _PATH, _MANAGER, b"SystemState", b"s") == b"stopping")
+
+    def is_shutting_down(self) -> bool:
+        """It, or the machine."""
+        return self.is_stopping() or systemctl.machine_is_stopping(self._paths)
 
     def start(self, unit: str) -> None:
         """Mode "fail" never cancels a stop that is under way."""

@@ -9,7 +9,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 
-from hostagent.host import cgroups, files, processes, programs, systemctl
+from hostagent.host import cgroups, files, processes, programs, systemctl, unit_names
 from hostagent.host.paths import Paths, embedded_manager
 from hostagent.model.errors import HostagentError
 
@@ -90,6 +90,11 @@ def start(paths: Paths, user: pwd.struct_passwd) -> None:
 def log_path(paths: Paths) -> str:
     """There is no journal to log to."""
     return f"{paths.state}/manager.log"
+
+
+def watchdog_log(paths: Paths) -> str:
+    """Where a person finds it, on either kind of manager."""
+    return log_path(paths) if embedded_manager(paths) else f"journalctl --user -u {unit_names.WATCHDOG}"
 
 
 def stop(paths: Paths) -> None:

@@ -6,6 +6,7 @@ import time
 from typing import NamedTuple
 
 from hostagent.host import processes
+from hostagent.model.errors import HostagentError
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 SYSTEM_SETTINGS = "/etc/hostagent/config.yaml"
@@ -113,3 +114,12 @@ def boot(paths: Paths) -> str:
 def uptime(paths: Paths) -> float:
     """Seconds since that boot. A container's began with its first process, long after the kernel's."""
     return processes.age(embedded_manager(paths) or 1) or time.monotonic()
+
+
+def need_same_store(paths: Paths) -> None:
+    """As the watchdog's, if there is one."""
+    if (folders := served(paths)) and os.path.realpath(folders[1]) != os.path.realpath(paths.state_home):
+        raise HostagentError(
+            f"the watchdog serves the store in {folders[1]}, not the one in {paths.state_home}",
+            "unset XDG_STATE_HOME, or set it as it was for hostagent setup",
+        )

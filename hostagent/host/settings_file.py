@@ -49,7 +49,7 @@ def _pattern(text: str) -> str:
 
 
 def _or_off(parse: Callable[[str], object]) -> Callable[[str], object]:
-    return lambda text: None if text.lower() in ("off", "false", "no", "none") else parse(text)
+    return values.or_off(parse, "no", "none")
 
 
 # A key's field in Settings has _ for its dot.

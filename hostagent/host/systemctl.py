@@ -34,6 +34,11 @@ def answers(paths: Paths) -> bool:
     return os.path.exists(f"{paths.runtime_dir}/systemd/private") and attempt(paths, "show", "-p", "Version").ok
 
 
+def need_bus(paths: Paths) -> None:
+    if not attempt(paths, "cat", "dbus.socket").ok:
+        raise HostagentError("the user manager has no D-Bus", "install it: apt install dbus-user-session")
+
+
 def jobs(paths: Paths, *units: str) -> dict[str, str]:
     """The type of the job that each of these units has, if it has one."""
     lines = call(paths, "list-jobs", "--no-legend", "--full", *units).splitlines()

@@ -4,6 +4,7 @@ Each parser raises ValueError with the rule that the text breaks.
 """
 
 import re
+from collections.abc import Callable
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPELLINGS = {
@@ -80,6 +81,11 @@ def boolean(text: str) -> bool:
     if word not in ("true", "yes", "on", "false", "no", "off"):
         raise ValueError("expected true or false")
     return word in ("true", "yes", "on")
+
+
+def or_off(parse: Callable[[str], object], *more: str) -> Callable[[str], object]:
+    """`more` are other words for off. A program that writes YAML, such as Ansible, has read a bare `off` as false."""
+    return lambda text: None if text.lower() in ("off", "false", *more) else parse(text)
 
 
 def show_duration(seconds: float) -> str:

@@ -18,17 +18,13 @@ def ending(context: Context, seen: Record, dump: Snapshot | None) -> Callable[[R
     """Look at what a run has left behind, and return the change that closes it."""
     rundir = context.rundir(seen)
     evidence = rundir.evidence(dump)
-    last_word = hearing.read_status(seen, None)
-    shows_turn = hearing.shows_turn(seen)
+    last_word = hearing.listen(context, seen, None)
     quiet = seen.spec.is_agent and backends.agent(seen.spec.backend).exits_quietly
 
     def close_run(record: Record) -> Record:
         if not record.in_run(rundir.token):
             return record
-        record = hearing.take_status(context, record, seen, last_word)
-        if shows_turn and record.session.conversation == seen.session.conversation:
-            record = record.with_session(had_turn=True)
-        return endings.close(record, evidence, context.settings, context.now(), quiet)
+        return endings.close(last_word(record), evidence, context.settings, context.now(), quiet)
 
     return close_run
 

@@ -14,15 +14,8 @@ _ALWAYS_STORED = ("PATH", "LANG", "LANGUAGE", "LC_*")
 # Markers of tmux and of a unit, and what is bound to one login.
 _DROPPED = (
     *("TMUX", "TMUX_PANE", "STY", "SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY", "GPG_TTY", "XDG_SESSION_ID"),
-    *(
-        "INVOCATION_ID",
-        "JOURNAL_STREAM",
-        "MANAGERPID",
-        "SYSTEMD_EXEC_PID",
-        "NOTIFY_SOCKET",
-        "WATCHDOG_PID",
-        "WATCHDOG_USEC",
-    ),
+    *("INVOCATION_ID", "JOURNAL_STREAM", "MANAGERPID", "SYSTEMD_EXEC_PID"),
+    *("NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"),
 )
 
 

@@ -1,7 +1,7 @@
 """Taking in an agent's own word: its hooks, and its status file or transcript."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from hostagent import backends
@@ -81,7 +81,19 @@ def take_status(context: "Context", record: Record, seen: Record, signal: Signal
     )
 
 
-def shows_turn(record: Record) -> bool:
+def listen(context: "Context", seen: Record, pid: int | None) -> Callable[[Record], Record]:
+    """Read what its files say now, and return the change that takes that in."""
+    signal, had_turn = read_status(seen, pid), _shows_turn(seen)
+
+    def take(record: Record) -> Record:
+        record = take_status(context, record, seen, signal)
+        same = record.session.conversation == seen.session.conversation
+        return record.with_session(had_turn=True) if had_turn and same else record
+
+    return take
+
+
+def _shows_turn(record: Record) -> bool:
     """Whether its transcript shows a turn that the record does not know of yet."""
     run, session = record.run, record.session
     if run is None or not run.turns or session.had_turn or session.conversation is None:

@@ -55,6 +55,10 @@ def session(context: Context, view: View) -> Report:
     }
 
 
+def state_text(view: View) -> str:
+    return f"{view.state} ({block})" if (block := status.block(view.record)) else view.state
+
+
 def detail(view: View) -> str | None:
     """Why it has failed, or what it is waiting for."""
     facts = view.record.session

@@ -1,7 +1,5 @@
 """When a session that owes work is prompted to get on with it."""
 
-from typing import NamedTuple
-
 from hostagent.model.record import Record
 from hostagent.model.session import NudgeCause
 from hostagent.model.settings import Settings
@@ -23,11 +21,6 @@ _WHAT_HAPPENED = {
     "unblocked": "Your last turn failed on a usage limit or a login, which should be over now.",
     "stalled": "You have been idle for a while.",
 }
-
-
-class Wait(NamedTuple):
-    reason: str
-    until: float | None = None
 
 
 def arm(record: Record, cause: NudgeCause, at: float) -> Record:
@@ -100,15 +93,15 @@ def after_failure(record: Record, settings: Settings, now: Now) -> Record:
     return record
 
 
-def wait(record: Record, now: Now) -> Wait | None:
+def wait(record: Record, now: Now) -> str | None:
     """What an armed nudge waits for, apart from the agent being ready for input."""
     assert record.run
     if record.session.block:
-        return Wait(f"it is blocked on {record.session.block}")
+        return f"it is blocked on {record.session.block}"
     if record.run.nudge_at > now.clock:
-        return Wait("its last turn failed a moment ago", record.run.nudge_at)
+        return "its last turn failed a moment ago"
     if pending := leases.unchecked(record, now):
-        return Wait(f"the check of lease {pending[0].key} runs first")
+        return f"the check of lease {pending[0].key} runs first"
     return None
 
 

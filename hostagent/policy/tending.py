@@ -23,6 +23,13 @@ class Hold(NamedTuple):
     for_slot: bool = False
 
 
+AGAIN = Hold(again=0)
+
+
+def without_slot(record: Record) -> Hold:
+    return Hold(f"it waits for a place in its group {record.spec.group}", 5, for_slot=True)
+
+
 def keep_up(record: Record, alive: bool, login_wall: float, settings: Settings, now: Now) -> Record:
     """All that follows from the passing of time."""
     record = prompts.age(leases.expire(record, now), settings, now)
@@ -161,7 +168,7 @@ def waits_for(record: Record, now: Now) -> str | None:
     if record.run and record.session.block_until_wall and prompts.having(record, "queued"):
         return "the prompt waits: its usage limit has not reset"
     waiting = nudges.wait(record, now) if record.run and record.run.nudge else None
-    return f"the nudge waits: {waiting.reason}" if waiting else None
+    return f"the nudge waits: {waiting}" if waiting else None
 
 
 def poll_interval(record: Record, now: Now) -> float:

@@ -2,17 +2,16 @@
 
 import sys
 
-from hostagent.host import files, paths, rundir, snapshots
-from hostagent.host.tmux import Tmux
+from hostagent.host import files, layouts, paths, rundir, snapshots
 from hostagent.model.errors import HostagentError
 
 
 def restore(name: str) -> int:
     found = paths.find()
     run = rundir.claimed(found, name)
-    if run and (server := run.server()) and (layout := snapshots.decode(snapshots.read(f"{run.path}/layout"))):
+    if run and run.server() and (layout := snapshots.decode(snapshots.read(f"{run.path}/layout"))):
         try:
-            Tmux(found.socket(name), server).rebuild(layout.windows, layout.home, run.shell)
+            layouts.rebuild(found.socket(name), layout.windows, layout.home, run.shell)
         except (HostagentError, OSError) as error:
             if run.program():
                 print(f"cannot restore the panes of {name}: {HostagentError.of(error).cause}", file=sys.stderr)

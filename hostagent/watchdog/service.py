@@ -23,6 +23,8 @@ from hostagent.watchdog.units import UnitFollower
 PATROL = 0  # the one job that is not a session's
 # pystemd holds the interpreter during a call, so a manager that hangs must not get its usual 25 seconds.
 BUS_TIMEOUT = "5s"
+# Not for the commands that it runs.
+OWN_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "MALLOC_ARENA_MAX")
 
 
 class Watchdog:
@@ -62,12 +64,7 @@ class Watchdog:
     def run(self) -> None:
         notifier = sdnotify.SystemdNotifier()
         beat = int(os.environ.get("WATCHDOG_USEC", "60000000")) / 4e6
-        for name in (
-            "NOTIFY_SOCKET",
-            "WATCHDOG_USEC",
-            "WATCHDOG_PID",
-            "MALLOC_ARENA_MAX",
-        ):  # not for the commands that it runs
+        for name in OWN_VARIABLES:
             os.environ.pop(name, None)
         signal.signal(signal.SIGTERM, self._stop)
         listener = self._listen()

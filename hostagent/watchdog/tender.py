@@ -2,50 +2,44 @@
 
 import os
 import sys
-import threading
-import time
 from collections.abc import Callable
 from signal import SIGUSR1
 
 from hostagent import backends
-from hostagent.host import files, processes, systemctl, unit_names
+from hostagent.host import files
 from hostagent.host.bus import Manager
 from hostagent.model.errors import HostagentError, NoSuchSessionError
-from hostagent.model.observation import Evidence, Phase
+from hostagent.model.observation import Phase
 from hostagent.model.record import Record
-from hostagent.model.session import Ending
-from hostagent.ops import closing, hearing, looking, opening, sending
+from hostagent.ops import closing, hearing, looking, sending
 from hostagent.ops.context import Context
 from hostagent.policy import launching, pacing, tending
-from hostagent.policy.tending import Hold, Step
+from hostagent.policy.tending import AGAIN, Hold, Step
 from hostagent.store import records
 from hostagent.watchdog.chores import Chores
+from hostagent.watchdog.ender import Ender
+from hostagent.watchdog.launcher import Launcher
 from hostagent.watchdog.pacer import Pacer
 from hostagent.watchdog.pane import Pane
-
-# How long a tmux server may outlive its program before the unit is stopped for it.
-LINGER = 10.0
-AGAIN = Hold(again=0)
 
 
 class Tender:
     def __init__(self, context: Context, wake: Callable[[int], None]) -> None:
         self._context = context
         self._wake = wake
-        self._manager = Manager()
+        self._manager = Manager(context.paths)
+        self._ender = Ender(context, self._manager)
         self._chores = Chores(context, wake)
         self._panes: dict[int, Pane] = {}
-        self._lingering: dict[str, float] = {}
         self._slot_holders: set[int] = set()
-        self._slots = threading.Lock()
         self.pacer = Pacer(wake)
         self.programs: dict[int, str] = {}  # the identity of each live program
         self._steps: dict[Step, Callable[[Record], Hold]] = {
             "rest": self._rest,
-            "launch": self._launch,
+            "launch": Launcher(context, self._manager, self.pacer).launch,
             "remove": self._remove,
-            "stop": self._stop,
-            "settle": self._settle,
+            "stop": self._ender.stop,
+            "settle": self._ender.settle,
             "restart": self._restart,
             "retire": self._retire,
             "deliver": self._deliver,
@@ -100,17 +94,14 @@ class Tender:
         context = self._context
         seen = context.current(session_id)
         phase, pid = context.rundir(seen).phase() if seen.run else (None, None)
-        signal = hearing.read_status(seen, pid) if pid else None
-        shows_turn = hearing.shows_turn(seen)
+        own_word = hearing.listen(context, seen, pid) if pid else None
         login_wall = 0.0
         if seen.session.block == "login":
             credentials = backends.agent(seen.spec.backend).credentials(seen.session.agent_home)
             login_wall = max(map(files.changed_wall, credentials), default=0)
 
         def update(record: Record) -> Record:
-            record = hearing.take_status(context, record, seen, signal)
-            if shows_turn and record.session.conversation == seen.session.conversation:
-                record = record.with_session(had_turn=True)
+            record = own_word(record) if own_word else record
             same_run = bool(seen.run and record.in_run(seen.run.token))
             return tending.keep_up(record, same_run and pid is not None, login_wall, context.settings, context.now())
 
@@ -153,107 +144,14 @@ class Tender:
     def _rest(self, record: Record) -> Hold:
         return Hold(tending.waits_for(record, self._context.now()))
 
-    def _no_slot(self, record: Record) -> Hold:
-        return Hold(f"it waits for a place in its group {record.spec.group}", 5, for_slot=True)
-
-    def _launch(self, record: Record) -> Hold:
-        if record.spec.group in self._context.settings.groups and tending.needs_slot(record, self._context.settings):
-            with self._slots:
-                return self._start(record) if sending.has_slot(self._context, record) else self._no_slot(record)
-        return self._start(record)
-
-    def _start(self, record: Record) -> Hold:
-        context, unit = self._context, unit_names.of(record.name)
-        if record.session.boot in ("", context.now().boot):
-            if record.session.last_outcome == "shutdown" and self._is_shutting_down():
-                return Hold(again=5)
-            if not self._manager.is_down(unit):
-                return Hold(again=1)  # its last run is still being cleared away, or it is being started by hand
-        if record.spec.is_agent and (held := self.pacer.admit(record, context.settings, context.now())):
-            return held
-        try:
-            token = opening.prepare(context, record)
-        except HostagentError:  # it is on record, with its backoff
-            return Hold(again=context.settings.backoff_first)
-        if token is None:
-            return AGAIN
-        files.write(context.paths.next_run(record.name), token + "\n")
-        try:
-            self._manager.start(unit)
-        except HostagentError as error:
-            self._abandon(record, token, error)
-        return Hold(again=2)
-
-    def _is_shutting_down(self) -> bool:
-        return self._manager.is_stopping() or systemctl.machine_is_stopping(self._context.paths)
-
-    def _abandon(self, record: Record, token: str, error: HostagentError) -> None:
-        """The request may have got through all the same; then the unit has the run, and it stands."""
-        latest = self._context.load(record.session.id)
-        if latest.in_run(token) and self._context.rundir(latest).void():
-            closing.settle(self._context, latest, error.cause, error)
-
-    def _settle(self, record: Record) -> Hold:
-        """Its program is not running. Only systemd can say that the run is over."""
-        context, unit = self._context, unit_names.of(record.name)
-        assert record.run
-        rundir = context.rundir(record)
-        phase, _ = rundir.phase()
-        if phase in ("starting", "live"):
-            return Hold(again=min(max((context.now().clock - record.run.started_at) / 4, 0.02), 1))
-        if record.run.boot != context.now().boot or self._manager.is_down(unit):
-            self._lingering.pop(rundir.token, None)
-            self._explain_stop(record)
-            failure = HostagentError("its unit did not start", f"see: systemctl --user status {unit}")
-            closing.settle(context, record, *(("it was called off",) if phase == "void" else (failure.cause, failure)))
-            return AGAIN
-        if record.session.stopped or record.run.ending:
-            return self._stop(record)
-        if (
-            phase == "over"
-            and rundir.server()
-            and time.monotonic() - self._lingering.setdefault(rundir.token, time.monotonic()) > LINGER
-        ):
-            return self._end(record, "lost", "its tmux server has outlived its program")
-        return Hold(again=1)
-
-    def _explain_stop(self, record: Record) -> None:
-        """This manager has taken the unit down and left it so, and the unit's last step has failed to say why."""
-        rundir = self._context.rundir(record)
-        known = record.session.stopped or (record.run and record.run.ending) or rundir.has_ending()
-        if (
-            not known
-            and processes.read(self._context.paths.last_stop(record.name)) == f"{os.getppid()} {rundir.token}\n"
-        ):
-            rundir.record_ending(Evidence(job="stop", shutdown=self._is_shutting_down()))
-
-    def _stop(self, record: Record) -> Hold:
-        if record.run and record.run.ending != "shutdown":  # or the watchdog may not be there to close it
-            closing.expect_end(self._context, record)
-        self._manager.stop(unit_names.of(record.name))
-        return Hold(again=5)
-
-    def _end(self, seen: Record, ending: Ending, why: str, step: Step | None = None) -> Hold:
-        """`step` has to be the right one still, now that the look at the session is a moment old."""
-        context = self._context
-        assert seen.run
-        token = seen.run.token
-
-        def end(record: Record) -> Record:
-            still = step is None or tending.next_step(record, "live", context.settings, context.now()) == step
-            return tending.end_run(record, ending, why) if still and record.in_run(token) else record
-
-        record = context.change(seen.session.id, end)
-        return self._stop(record) if record.run and record.run.ending else AGAIN
-
     def _restart(self, record: Record) -> Hold:
         if record.session.wish == "restart-when-idle" and (pane := self._pane(record)) and pane.look()[0] == "draft":
             return Hold("the restart waits: there is a draft in its input box", 1)
         parks = record.spec.attended and not looking.attached(self._context.paths, record.name)
-        return self._end(record, "restart-parked" if parks else "restart", "it is being restarted", "restart")
+        return self._ender.end(record, "restart-parked" if parks else "restart", "it is being restarted", "restart")
 
     def _retire(self, record: Record) -> Hold:
-        return self._end(record, "remove", "its lease is done, so it is being removed", "retire")
+        return self._ender.end(record, "remove", "its lease is done, so it is being removed", "retire")
 
     def _remove(self, record: Record) -> Hold:
         closing.forget(self._context, record.session.id)
@@ -264,7 +162,7 @@ class Tender:
         pane = self._pane(record)
         if why_not := pane.keeps_awake(record) if pane else "its tmux server is gone":
             return Hold(f"it is not parked: {why_not}", min(record.spec.park_after or 0, 60))
-        return self._end(record, "park", "it has been idle and owes nothing, so it is being parked", "park")
+        return self._ender.end(record, "park", "it has been idle and owes nothing, so it is being parked", "park")
 
     def _deliver(self, record: Record) -> Hold:
         context, pane = self._context, self._pane(record)
@@ -279,7 +177,7 @@ class Tender:
         if obstacle := pane.obstacle():
             return Hold(f"the {what} waits: {obstacle}", tending.poll_interval(record, now) / 2)
         if not sending.has_slot(context, record):
-            return self._no_slot(record)
+            return tending.without_slot(record)
         if what == "nudge" and run.nudge == "unblocked" and not self.pacer.admit_nudge(now):
             return Hold("the nudge waits: other agents are being nudged", 0.5)
         pane.deliver()

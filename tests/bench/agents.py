@@ -9,15 +9,16 @@ from tests.support import agent_clis, mock_model
 from tests.support.waiting import until
 
 COUNT = 20
-ROUNDS = 3
+ROUNDS = 7
 
 
-def until_all_work(bench, model, command, env=None):
+def until_each_works(bench, model, command, env=None):
+    """The seconds that each agent took, the quickest first."""
     bench.power_cut()
     before, began = len(model.turns()), time.time()
     bench.run("sh", "-c", command, env=env)
     until(lambda: len(model.turns()) >= before + COUNT, "every agent's turn", timeout=300, poll=1)
-    return model.turns()[before + COUNT - 1].time - began
+    return [turn.time - began for turn in model.turns()[before : before + COUNT]]
 
 
 def run(bench, report):
@@ -41,11 +42,12 @@ def run(bench, report):
     by_hand = "; ".join(f"tmux new-session -d {shlex.quote(resume)}" for resume in resumes)
     times = {"hostagent": [], "floor": []}
     for _ in range(ROUNDS):
-        times["hostagent"].append(until_all_work(bench, model, START_WATCHDOG))
+        times["hostagent"].append(until_each_works(bench, model, START_WATCHDOG))
         bench.cli("wait", "--all", "--until", "idle")
-        times["floor"].append(until_all_work(bench, model, by_hand, launch.env))
-    boot = {name: statistics.median(taken) for name, taken in times.items()}
-    report.row(f"{COUNT} agents working again; the floor is by hand", boot, "s")
+        times["floor"].append(until_each_works(bench, model, by_hand, launch.env))
+    for count in (1, COUNT // 2, COUNT):
+        boot = {name: statistics.median(x[count - 1] for x in rounds) for name, rounds in times.items()}
+        report.row(f"{count} of {COUNT} agents working again; the floor is by hand", boot, "s")
 
     report.target("`send`, ms", send * 1000, at_most=500)
     report.target("Hook / bare Python", hook["hook"] / hook["python"], at_most=2.5)

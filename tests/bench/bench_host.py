@@ -13,6 +13,12 @@ NPM = [agent_clis.NODE, "pm2@7.0.4"]
 MANAGER = "/sys/fs/cgroup/user.slice/user-1000.slice/user@1000.service"
 START_WATCHDOG = "systemctl --user start hostagent-watchdog"
 PROGRAM = "/usr/local/bin/program"
+SCRIPT = """\
+#!/bin/sh
+echo "$1 $$" >~/started
+[ ! -e ~/talkative ] || seq -f 'line %06g of the output, which is as long as a line of output usually gets' 6000
+exec sleep 100000
+"""
 
 
 def install_peers():
@@ -46,7 +52,7 @@ def host():
     with Box(packages=images.LIBRARIES, binds=[peers, claude]) as box:
         installed.copy_checkout(box)
         box.put(Path(__file__).with_name("stopwatch.py"), "/opt/stopwatch.py")
-        box.write(PROGRAM, '#!/bin/sh\necho "$1 $$" >~/started\nexec sleep 100000\n', mode=0o755)
+        box.write(PROGRAM, SCRIPT, mode=0o755)
         for peer in ("tmuxp", "supervisord", "supervisorctl"):
             script = f'#!/bin/sh\nPYTHONPATH={peers}/python exec python3 {peers}/python/bin/{peer} "$@"\n'
             box.write(f"/usr/local/bin/{peer}", script, mode=0o755)

@@ -97,6 +97,16 @@ def run(bench, report):
     pss = {name: bench.measure("memory", cgroups=cgroups, field="Pss") for name, cgroups in CGROUPS.items()}
     report.row("PSS without the programs", pss, "MB")
 
+    rss = bench.measure("memory", cgroups=[WATCHDOG], field="Rss")
+    per_session = bench.measure("memory", cgroups=CGROUPS["hostagent"][1:], field="Pss") / COUNT
+
+    bench.write(f"{bench.home}/talkative", "")
+    names = [f"s{n}" for n in range(15)]
+    talkative = bench.measure("restore", command=f"hostagent restart {' '.join(names)}", count=len(names))["pids"]
+    report.row(
+        "Crash to relaunch, with a full scrollback", {"hostagent": bench.measure("relaunch", pids=talkative)}, "ms"
+    )
+
     report.target("Restore: tmuxp / hostagent", restore["tmuxp"] / restore["hostagent"], at_least=5)
     report.target("Restore: hostagent / floor", restore["hostagent"] / restore["floor"], at_most=2)
     report.target("Relaunch: supervisord / hostagent", relaunch["supervisord"] / relaunch["hostagent"], at_least=5)
@@ -106,7 +116,6 @@ def run(bench, report):
         "Idle CPU: hostagent / supervisord", idle["hostagent"]["cpu"] / idle["supervisord"]["cpu"], at_most=0.5
     )
     report.target("Processes started while idle", idle["hostagent"]["forked"], at_most=0)
-    report.target("Watchdog's RSS, MB", bench.measure("memory", cgroups=[WATCHDOG], field="Rss"), at_most=40)
-    per_session = bench.measure("memory", cgroups=CGROUPS["hostagent"][1:], field="Pss") / COUNT
+    report.target("Watchdog's RSS, MB", rss, at_most=40)
     report.target("PSS per session, MB", per_session, at_most=1.2)
     report.target("Scrape, ms", scrape * 1000, at_most=50)

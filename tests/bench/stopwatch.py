@@ -4,6 +4,7 @@ import contextlib
 import glob
 import json
 import os
+import pty
 import signal
 import statistics
 import subprocess
@@ -58,6 +59,29 @@ def command(argv, runs=15, before=None, after=None):
         subprocess.run(argv, check=True, **QUIET)
         times.append(time.perf_counter() - began)
         subprocess.run(after or ":", shell=True, check=True, **QUIET)
+    return statistics.median(times)
+
+
+def bulk(argv):
+    """A verb that may start the programs, which wait until somebody listens to them."""
+    with starts():
+        return command(argv, runs=1)
+
+
+def attach(name, runs=5):
+    """Until the status line is drawn."""
+    times = []
+    for _ in range(runs):
+        began = time.perf_counter()
+        pid, terminal = pty.fork()
+        if pid == 0:
+            os.execvp("hostagent", ["hostagent", "attach", name])
+        shown = b""
+        while b"detach:" not in shown:
+            shown += os.read(terminal, 1 << 16)
+        times.append(time.perf_counter() - began)
+        os.close(terminal)
+        os.waitpid(pid, 0)
     return statistics.median(times)
 
 

@@ -33,7 +33,9 @@ VERBS = {
     "receipts": (),
     "lease ls": (),
     "lease take k --session s5": (None, "hostagent lease done k"),
+    "lease renew k": ("hostagent lease take k --session s5",),
     "lease done k": ("hostagent lease take k --session s5",),
+    "lease release k": ("hostagent lease take k --session s5",),
     "add new -- sleep 1000": (None, "hostagent rm new"),
     "add new --no-wait -- sleep 1000": (None, "hostagent wait new --until running && hostagent rm new"),
     "rm new": ("hostagent add new -- sleep 1000",),
@@ -50,6 +52,7 @@ VERBS = {
     "discover": (),
     "setup": (),
 }
+BULK = ("stop --all", "start --all", "restart --all", "rm --all")
 
 
 def run(bench, report, count):
@@ -65,9 +68,12 @@ def run(bench, report, count):
         report.row(
             f"`{verb}`", {column: bench.measure("command", argv=["hostagent", *verb.split()], runs=5, **untimed)}, "ms"
         )
+    report.row("`attach agent`", {column: bench.measure("attach", name="agent")}, "ms")
     report.row("Scrape", {column: bench.measure("scrape", runs=5)}, "ms")
     watchdog = f"{MANAGER}/app.slice/hostagent-watchdog.service"
     report.row("Watchdog's RSS", {column: bench.measure("memory", cgroups=[watchdog], field="Rss")}, "MB")
     report.row(
         "The store", {column: int(bench.run("stat", "-c%s", ".local/state/hostagent/store.db").stdout) / 1e6}, "MB"
     )
+    for verb in BULK:
+        report.row(f"`{verb}`", {column: bench.measure("bulk", argv=["hostagent", *verb.split()])}, "s")

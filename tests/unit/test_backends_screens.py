@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hostagent import backends
-from hostagent.host.tmux import unstyle
 from hostagent.model.observation import Screen
 from hostagent.model.record import Record
 from hostagent.model.session import Run, Session, Spec
+from hostagent.model.styled import unstyle
 from hostagent.model.time import Now
 from hostagent.policy import screens, status
 

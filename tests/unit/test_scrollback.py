@@ -5,7 +5,8 @@ import re
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from hostagent.host import snapshots, tmux
+from hostagent.host import snapshots
+from hostagent.model.styled import unstyle, without_replay
 from hostagent.model.terminal import SEAM, Pane, Snapshot, Window, inert, plain_lines
 from hostagent.policy import scrollback
 
@@ -68,7 +69,7 @@ def test_a_run_that_ends_before_its_panes_are_back_does_not_lose_them():
 
 def test_old_text_that_comes_into_sight_is_not_part_of_the_screen():
     styled = f"Do you want to proceed?\n\x1b[2m{SEAM}2 ──\x1b[0m\nnew"
-    assert tmux.unstyle(tmux._without_replay(styled))[0] == "\n\nnew"
+    assert unstyle(without_replay(styled))[0] == "\n\nnew"
 
 
 @given(st.lists(st.integers(0, 900), max_size=8), st.sampled_from([1000, 5000]))

@@ -2,9 +2,9 @@
 
 import pytest
 
-from hostagent.host import tmux
 from hostagent.host.tmux import Tmux
 from hostagent.model.errors import HostagentError
+from hostagent.model.styled import unstyle
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from hostagent.model.errors import HostagentError
     ],
 )
 def test_only_a_placeholder_is_blanked(styled, text, solid):
-    assert tmux.unstyle(styled) == (text, solid)
+    assert unstyle(styled) == (text, solid)
 
 
 def test_a_client_that_is_dismissed_without_an_answer_could_not_look():
