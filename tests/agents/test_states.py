@@ -6,17 +6,10 @@ import pytest
 
 from hostagent.ops import reports
 from tests.agents.rig import HEADLESS, NAME, PATIENCE
+from tests.support import gh
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.agents
-
-PULL_REQUEST = "https://github.com/acme/api/pull/546"
-GH = f"""\
-case "$1 $2" in
-"pr create") echo 'Creating pull request for fix into main in acme/api' >&2; echo {PULL_REQUEST} ;;
-"pr list") echo https://github.com/acme/api/pull/7 ;;
-"pr view") echo '{{"state":"OPEN"}}' ;;
-esac"""
 
 
 def test_esc_owes_nothing_and_an_error_owes_work(rig):
@@ -68,14 +61,14 @@ def test_inner_agents_do_not_speak_for_the_session(rig):
 
 
 def test_a_pull_request_that_it_opens_takes_a_lease(rig):
-    gh = rig.machine.program("gh", GH)
+    program = rig.machine.program("gh", gh.SCRIPT)
     rig.start()
-    rig.approve(f"[[tool touch listed; {gh} pr list]]")
+    rig.approve(f"[[tool touch listed; {program} pr view --json url; echo {gh.URL}]]")
     until((rig.machine.work / "listed").exists, "the first command")
     rig.wait(state="idle", leases=[])
-    rig.approve(f"[[tool touch created; {gh} pr create --fill]]")
+    rig.approve(f"[[tool touch created; {program} pr create --fill]]")
     status = rig.wait(state="idle", owes_work=True)
-    assert [(lease["key"], lease["note"]) for lease in status["leases"]] == [("acme/api#546", PULL_REQUEST)]
+    assert [(lease["key"], lease["note"]) for lease in status["leases"]] == [(gh.KEY, gh.URL)]
 
 
 @pytest.mark.parametrize("agent", ["codex", "copilot", "gemini"], indirect=True)

@@ -5,21 +5,16 @@ import shlex
 
 import pytest
 
-from tests.sessions.test_doctor import failures
-from tests.support import images, installed
-from tests.support.box import Box
 from tests.support.waiting import until
 
-pytestmark = [pytest.mark.hosts, pytest.mark.skipif(bool(Box.unavailable()), reason=str(Box.unavailable()))]
+pytestmark = pytest.mark.hosts
 
 
 @pytest.fixture
-def dev():
-    with Box(packages=images.LIBRARIES) as box:
-        installed.copy_checkout(box)
-        user = installed.Dev(box)
-        user.set_up()
-        yield user
+def dev(new_dev):
+    user = new_dev()
+    user.set_up()
+    return user
 
 
 def by_hand(dev, directory, *command):
@@ -102,16 +97,16 @@ def test_undo_leaves_only_the_data_and_its_line_resumes_the_conversation(dev):
 
 
 def test_doctor_knows_linger_the_bus_and_limits_that_cannot_be_enforced(dev):
-    assert failures(dev) == {}
+    assert dev.failures() == {}
     dev.cli("add", "big", "--memory-max", "1G")
     dev.host.root("rm", "/var/lib/systemd/linger/dev", "/run/user/1000/bus")
-    assert failures(dev).keys() == {"linger", "bus", "limits"}
+    assert dev.failures().keys() == {"linger", "bus", "limits"}
 
 
 def test_doctor_notices_an_agent_whose_hooks_never_speak(dev):
     dev.host.write("/opt/deaf/claude", '#!/bin/sh\nHOSTAGENT_RUN= exec /usr/local/bin/claude "$@"\n', mode=0o755)
     dev.agent("heard")
     dev.cli("add", "mute", "--no-wait", "--", "/opt/deaf/claude")
-    assert until(lambda: failures(dev), "a failure") == {
+    assert until(lambda: dev.failures(), "a failure") == {
         "hooks": "mute runs, but its hooks have never spoken, so its turns and prompts cannot be followed"
     }

@@ -5,12 +5,10 @@ import tomllib
 
 import pytest
 
-from tests.sessions.test_doctor import failures
-from tests.support import agent_clis, images, installed, mock_model
-from tests.support.box import Box
+from tests.support import agent_clis, mock_model
 from tests.support.waiting import until
 
-UNAVAILABLE = Box.unavailable() or agent_clis.unavailable()
+UNAVAILABLE = agent_clis.unavailable()
 pytestmark = [pytest.mark.hosts, pytest.mark.skipif(bool(UNAVAILABLE), reason=str(UNAVAILABLE))]
 
 PATIENCE = 120
@@ -30,16 +28,14 @@ HOOKS_OFF = {
 
 
 @pytest.fixture
-def dev(agent):
-    with Box(packages=images.LIBRARIES, binds=[agent_clis.install(agent)]) as box:
-        installed.copy_checkout(box)
-        box.root("rm", "/usr/local/bin/claude")
-        launch = agent_clis.prepare(agent, installed.DEV_HOME, box=box)
-        user = installed.Dev(box, launch.env)
-        user.args, user.model = launch.args, mock_model.serve_in(box)
-        user.set_up()
-        user.run("git", "init", "--quiet", WORK)
-        yield user
+def dev(agent, new_dev):
+    user = new_dev(binds=[agent_clis.install(agent)])
+    user.host.root("rm", "/usr/local/bin/claude")
+    launch = agent_clis.prepare(agent, user.home, box=user.host)
+    user.env, user.args, user.model = launch.env, launch.args, mock_model.serve_in(user.host)
+    user.set_up()
+    user.run("git", "init", "--quiet", WORK)
+    return user
 
 
 @pytest.mark.parametrize("agent", agent_clis.AGENTS)
@@ -69,7 +65,7 @@ def test_an_agent_that_was_started_by_hand_moves_in_with_the_printed_line(agent,
     dev.run("bash", "-c", found["command"])
     dev.cli("send", "work", "taken over")
     assert until(lambda: dev.model.turns("taken over"), "the turn", PATIENCE)[0].mentions("by hand")
-    assert failures(dev) == {}
+    assert dev.failures() == {}
 
 
 @pytest.mark.parametrize("agent", HOOKS_OFF)
@@ -81,5 +77,5 @@ def test_doctor_names_the_setting_that_silences_an_agent(agent, dev):
         dev.write(path, dev.read(path).replace("features = { ", "features = { hooks = false, "))
         assert tomllib.loads(dev.read(path))["features"]["hooks"] is False
     dev.cli("add", "mute", "--agent", agent, "-C", WORK, "--trust", "--prompt", "hello", "--no-wait", "--", *dev.args)
-    assert f"in {path}" in failures(dev)["hooks"]
-    until(lambda: "never spoken" in failures(dev)["hooks"], lambda: dev.cli("explain", "mute").stdout, PATIENCE)
+    assert f"in {path}" in dev.failures()["hooks"]
+    until(lambda: "never spoken" in dev.failures()["hooks"], lambda: dev.cli("explain", "mute").stdout, PATIENCE)

@@ -4,12 +4,8 @@ import contextlib
 import os
 import socket
 
-from tests.support.terminal import Terminal, printed
+from tests.support.terminal import Terminal, ask, printed
 from tests.support.waiting import until
-
-
-def ask(machine, name, question):
-    return machine.tmux(name, "display-message", "-p", "-t", "%0", question).stdout.strip()
 
 
 @contextlib.contextmanager

@@ -219,6 +219,7 @@ def test_an_agent_behind_a_wrapper_that_drops_its_launch_prompt_still_takes_the_
     added = machine.cli("add", "api", "--agent", "claude", "--trust", "--prompt", "the brief", check=False)
     assert (added.returncode, "unconfirmed" in added.stderr) == (3, True)
     machine.behave("api")
+    machine.configure("")
     machine.cli("send", "api", "hello")
     assert machine.prompts("api") == ["hello"]
 

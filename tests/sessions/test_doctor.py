@@ -1,6 +1,5 @@
 """doctor on the embedded manager. What needs a machine that has booted with systemd is in tests/hosts."""
 
-import json
 import sys
 from pathlib import Path
 
@@ -9,22 +8,13 @@ import pytest
 from tests.support.waiting import until
 
 
-def failures(machine, **options):
-    """What is wrong, by check. Each has its fix, and the exit code agrees."""
-    result = machine.cli("doctor", "--json", check=False, **options)
-    failed = [x for x in json.loads(result.stdout)["checks"] if x["result"] == "failed"]
-    assert result.returncode == bool(failed)
-    assert {x["check"] for x in failed} == {x["check"] for x in failed if x["fix"]}
-    return {x["check"]: "\n".join(y["detail"] for y in failed if y["check"] == x["check"]) for x in failed}
-
-
 def files(folder):
     return {path: path.read_bytes() if path.is_file() else None for path in Path(folder).rglob("*")}
 
 
 def test_before_setup_it_says_so_and_makes_nothing(fresh_machine):
     before = files(fresh_machine.root)
-    assert {"manager", "store"} <= failures(fresh_machine).keys()
+    assert {"manager", "store"} <= fresh_machine.failures().keys()
     said = fresh_machine.cli("doctor", check=False).stdout
     assert "fix: run: hostagent setup" in said
     assert max(map(len, said.splitlines())) <= 80
@@ -33,7 +23,7 @@ def test_before_setup_it_says_so_and_makes_nothing(fresh_machine):
 
 def test_each_fault_is_named_until_it_is_mended(machine):
     machine.agent("api")
-    assert failures(machine) == {}
+    assert machine.failures() == {}
     assert "claude 2.1.0" in machine.cli("doctor").stdout
 
     (machine.work / "gone").mkdir()
@@ -43,7 +33,7 @@ def test_each_fault_is_named_until_it_is_mended(machine):
     machine.configure("stalled_after: soon\nnudge:\n  enabeld: no\n")
     machine.systemctl("disable", "--now", "hostagent-watchdog")
     (machine.home / ".config/systemd/user/hostagent.slice").unlink()
-    found = failures(machine)
+    found = machine.failures()
     assert found.keys() == {"units", "watchdog", "settings", "sessions", "hooks"}
     assert "config.yaml:1: stalled_after" in found["settings"]
     assert "config.yaml:3: nudge.enabeld" in found["settings"]
@@ -55,14 +45,14 @@ def test_each_fault_is_named_until_it_is_mended(machine):
     machine.write(machine.work / ".claude/settings.local.json", '{"disableAllHooks": false}')
     machine.configure("")
     machine.cli("setup")
-    assert failures(machine) == {}
+    assert machine.failures() == {}
 
 
 def test_a_metrics_port_that_another_program_holds(machine):
     hold = "import socket, time; held = socket.create_server(('127.0.0.1', 19748)); print(flush=True); time.sleep(99)"
     machine.spawn(sys.executable, "-c", hold).stdout.readline()
     machine.configure("metrics: {listen: '127.0.0.1:19748', textfile: /gone/x.prom}")
-    assert failures(machine) == {
+    assert machine.failures() == {
         "metrics": "cannot be served at 127.0.0.1:19748: Address already in use\ncannot be written to /gone/x.prom"
     }
 
@@ -75,7 +65,7 @@ def test_a_damaged_store_is_reported_and_left_alone(machine, damage):
     store = Path(machine.paths.store)
     store.write_bytes(damage(store.read_bytes()))
     before = files(store.parent)
-    assert "is damaged" in failures(machine)["store"]
+    assert "is damaged" in machine.failures()["store"]
     assert files(store.parent) == before
 
 

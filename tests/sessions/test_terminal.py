@@ -8,16 +8,12 @@ from pathlib import Path
 
 from hostagent.host import snapshots
 from hostagent.model.terminal import SEAM
-from tests.support.terminal import history, panes, printed
+from tests.support.terminal import ask, history, panes, printed
 from tests.support.waiting import until
 
 
 def snapshot_file(machine, name=snapshots.FILE):
     return Path(machine.paths.session_state(1)) / name
-
-
-def ask(machine, name, question, pane="%0"):
-    return machine.tmux(name, "display-message", "-p", "-t", pane, question).stdout.strip()
 
 
 def test_a_shell_comes_back_with_its_panes_and_runs_nothing_again(machine):

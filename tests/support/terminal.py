@@ -57,6 +57,10 @@ def panes(user, name):
     return user.tmux(name, "list-panes", "-s", "-F", facts).stdout.splitlines()
 
 
+def ask(user, name, question, pane="%0"):
+    return user.tmux(name, "display-message", "-p", "-t", pane, question).stdout.strip()
+
+
 def history(user, name, pane="%0"):
     return user.tmux(name, "capture-pane", "-p", "-J", "-S", "-", "-t", pane).stdout
 

@@ -64,6 +64,14 @@ class User:
     def receipts(self, name, kind=None):
         return [x for x in self.json("receipts", name) if kind in (None, x["kind"])]
 
+    def failures(self, **options):
+        """What doctor finds wrong, by check. Each has its fix, and the exit code agrees."""
+        result = self.cli("doctor", "--json", check=False, **options)
+        failed = [x for x in json.loads(result.stdout)["checks"] if x["result"] == "failed"]
+        assert result.returncode == bool(failed)
+        assert {x["check"] for x in failed} == {x["check"] for x in failed if x["fix"]}
+        return {x["check"]: "\n".join(y["detail"] for y in failed if y["check"] == x["check"]) for x in failed}
+
     def scrape(self):
         """What the watchdog serves, once it does."""
         return until(

@@ -75,6 +75,23 @@ def test_a_migration_keeps_the_data_and_is_all_or_nothing(db, path):
     assert records.named(db, "api") == saved
 
 
+@pytest.mark.parametrize("version", range(1, connection.SCHEMA_VERSION + 1))
+def test_a_released_store_opens_whole(path, version):
+    with contextlib.closing(sqlite3.connect(path)) as raw:
+        raw.executescript((ROOT / f"tests/unit/stores/{version}.sql").read_text())
+    with contextlib.closing(Database(path, "boot")) as db:
+        api, web = records.select(db)
+        assert (api.session.conversation, api.session.had_turn, api.run.token) == ("talk", True, "second")
+        assert (api.spec.args, api.spec.env, api.spec.memory_max) == (("--model", "opus"), {"KEY": "made-up"}, 2**31)
+        assert [(x.key, x.note, x.outcomes[0][0]) for x in api.open_leases] == [
+            ("pr-546", "waiting for CI", "died:137")
+        ]
+        assert [(x.key, x.state) for _, x in history.receipts(db, 9)] == [(None, "confirmed"), ("hook-1", "queued")]
+        assert records.prompt_text(db, api.receipts[0]) == "carry on"
+        assert history.counters(db)["lease_outcomes", "died"] == 1
+        assert (web.session.stopped, history.events(db, 1)[0].text) == (True, "stopped by hostagent stop")
+
+
 def test_downtime_does_not_move_the_clock(db, path, monkeypatch):
     db.tick()
     before = db.now().clock
