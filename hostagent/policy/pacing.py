@@ -7,6 +7,10 @@ from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.policy import prompts, status
 
+# An agent spends its first moment on the processor, and is quickest with a core to itself. After that it is likely to
+# be waiting for the network.
+COMPUTES_FOR = 1.0
+
 
 class Starter(NamedTuple):
     """An agent that waits to start, starts, or is up."""
@@ -33,7 +37,7 @@ class Queue(NamedTuple):
     why: str
 
 
-def queue(everyone: Collection[Starter], pressure: float, settings: Settings, clock: float) -> Queue:
+def queue(everyone: Collection[Starter], pressure: float, cores: int, settings: Settings, clock: float) -> Queue:
     """An agent that takes too long to come up stops holding up the others."""
     started = [x for x in everyone if x.started_at is not None]
     starting = {x for x in started if not x.ready and clock - (x.started_at or 0) < settings.start_patience}
@@ -41,7 +45,8 @@ def queue(everyone: Collection[Starter], pressure: float, settings: Settings, cl
     proven = {x.backend for x in started if x not in starting}
     trying = {x.backend for x in starting} - proven
     short = pressure > settings.start_max_memory_pressure
-    free = (1 if short else settings.start_parallel) - len(starting)
+    computing = sum(clock - (x.started_at or 0) < COMPUTES_FOR for x in starting)
+    free = min((1 if short else settings.start_parallel) - len(starting), cores - computing)
     admitted: list[Starter] = []
     head = None
     for waiter in sorted(x for x in everyone if x.started_at is None):

@@ -1,5 +1,6 @@
 """What the watchdog remembers of all agents together, in order to start them a few at a time."""
 
+import os
 import threading
 from collections.abc import Callable
 
@@ -21,6 +22,7 @@ class Pacer:
         self._lock = threading.Lock()
         self._agents: dict[int, Starter] = {}
         self._queue = pacing.Queue([], None, "")
+        self._cores = len(os.sched_getaffinity(0))
         self._next_nudge = 0.0
 
     def note(self, session_id: int, record: Record | None, settings: Settings, now: Now) -> None:
@@ -41,11 +43,11 @@ class Pacer:
             if me in queue.admitted:
                 self._agents[record.session.id] = me._replace(started_at=now.clock)
                 return None
-        # Patience runs out and memory comes free unannounced. One looks out for that, on behalf of all.
-        return Hold(f"it waits to start: {queue.why}", 1 if me == queue.head else 30)
+        # Time passes and memory comes free unannounced. One looks out for that, on behalf of all.
+        return Hold(f"it waits to start: {queue.why}", 0.25 if me == queue.head else 30)
 
     def _advance(self, awake: int, settings: Settings, now: Now) -> pacing.Queue:
-        queue = pacing.queue(self._agents.values(), processes.memory_pressure(), settings, now.clock)
+        queue = pacing.queue(self._agents.values(), processes.memory_pressure(), self._cores, settings, now.clock)
         last, self._queue = self._queue, queue
         news = [x for x in queue.admitted if x not in last.admitted]
         for starter in news + [queue.head] * (queue.head != last.head):

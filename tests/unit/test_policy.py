@@ -115,8 +115,8 @@ starters = st.lists(
 )
 
 
-@given(starters, st.floats(0, 100))
-def test_pacing_never_exceeds_its_limit_and_never_stalls(everyone, pressure):
+@given(starters, st.floats(0, 100), st.integers(1, 8))
+def test_pacing_never_exceeds_its_limit_and_never_stalls(everyone, pressure, cores):
     def starting():
         return [
             x
@@ -126,15 +126,21 @@ def test_pacing_never_exceeds_its_limit_and_never_stalls(everyone, pressure):
 
     before, waiting = len(starting()), [x for x in everyone if x.started_at is None]
     for waiter in reversed(waiting):
-        if waiter in pacing.queue(everyone, pressure, SETTINGS, 100).admitted:
+        if waiter in pacing.queue(everyone, pressure, cores, SETTINGS, 100).admitted:
             everyone[everyone.index(waiter)] = waiter._replace(started_at=100)
     limit = 1 if pressure > SETTINGS.start_max_memory_pressure else SETTINGS.start_parallel
     assert len(starting()) <= max(limit, before)
     assert starting() or not waiting
-    queue = pacing.queue(everyone, pressure, SETTINGS, 100)
+    queue = pacing.queue(everyone, pressure, cores, SETTINGS, 100)
     assert queue.head == min((x for x in everyone if x.started_at is None and x not in queue.admitted), default=None)
     if waiting and not before:
         assert min(waiting) not in everyone
+
+
+@pytest.mark.parametrize(("cores", "age", "admitted"), [(2, 0.5, 0), (2, 1.5, 2), (3, 0.5, 1), (16, 0.5, 2)])
+def test_agents_get_a_core_each_at_first_and_a_slow_one_does_not_keep_it(cores, age, admitted):
+    everyone = [Starter((1, n), "a", started, n == 0) for n, started in enumerate([0, 5, 5, None, None, None])]
+    assert len(pacing.queue(everyone, 0, cores, SETTINGS, 5 + age).admitted) == admitted
 
 
 def test_late_news_of_a_stop_does_not_undo_a_later_start():
