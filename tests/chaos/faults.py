@@ -142,7 +142,8 @@ class Faults:
         return False
 
     def _delete_socket(self, step):
-        server = self._of_session(step, lambda x: x.is_tmux)
+        """An idle session may still be without the one that was deleted last time."""
+        server = self._of_session(step, lambda x: x.is_tmux and (RUNTIME / f"hostagent/{x.session}.sock").exists())
         return server and self._unlink(RUNTIME / f"hostagent/{server.session}.sock")
 
     def _delete_wake_socket(self, step):
