@@ -1,3 +1,3 @@
 """Keeps sessions running, and working, on a headless Linux box."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

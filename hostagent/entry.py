@@ -17,9 +17,9 @@ def main(step: str, *arguments: str) -> int:
         finally:
             os._exit(0)  # whatever has gone wrong, even half an upgrade, must not block the agent
     if step == "watchdog":
-        from hostagent.watchdog import service
+        from hostagent.watchdog import loop
 
-        return service.main()
+        return loop.main()
     if step == "cli":
         from hostagent.cli import main as cli
 

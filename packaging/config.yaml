@@ -15,6 +15,10 @@
 
 # A shell command to run when a session starts to need you. It gets one JSON object on standard input.
 #notify: off
+# Apprise URLs that are told too, such as ntfys://HOST/TOPIC?mode=private.
+#notify_urls: []
+# Which alarms are announced, such as [stalled, failed]. By default, all are.
+#notify_events:
 
 # A file to add to each session's tmux configuration. Sessions never read ~/.tmux.conf.
 #tmux_conf: off
@@ -56,6 +60,8 @@
 #  tell_agent: true
 #  # Take a lease for each pull request that an agent opens.
 #  pull_requests: true
+#  # Let an agent store a --done-when command, which hostagent then runs without asking anybody.
+#  agent_commands: false
 #  # How often a lease's --done-when command runs, and for how long at most.
 #  check_every: 10m
 #  check_timeout: 30s
@@ -63,6 +69,8 @@
 #prompts:
 #  # A prompt that the agent has not acknowledged by then is reported as unconfirmed.
 #  confirm_within: 20s
+#  # A person is told of a prompt that a draft, a dialog or a stopped session has held up for this long.
+#  held_after: 2m
 #  # How long the command of `send --then` may run.
 #  then_timeout: 10m
 

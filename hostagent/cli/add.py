@@ -3,17 +3,17 @@
 import argparse
 import os
 
-from hostagent import backends
-from hostagent.cli import coming_up, definition, lease, terminal, waiting
+from hostagent import agents
+from hostagent.cli import coming_up, definition, lease, output, waiting
 from hostagent.cli.verbs import Verb, checked
 from hostagent.host import programs
 from hostagent.model import values
 from hostagent.model.errors import BadInputError
 from hostagent.model.record import Record
 from hostagent.model.session import Session
-from hostagent.ops import defining, looking, reports
-from hostagent.ops.context import Context
-from hostagent.policy import text
+from hostagent.policy import prompt_text
+from hostagent.service import definitions, reports, views
+from hostagent.service.context import Context
 from hostagent.store import records
 
 
@@ -24,8 +24,8 @@ def _configure(parser: argparse.ArgumentParser) -> None:
         "--agent",
         metavar="A",
         type=str.lower,
-        choices=backends.AGENTS,
-        help=f"{', '.join(backends.AGENTS)}. ARGS are then its extra arguments; "
+        choices=agents.AGENTS,
+        help=f"{', '.join(agents.AGENTS)}. ARGS are then its extra arguments; "
         "otherwise they are a command, and none is a shell",
     )
     prompt = parser.add_mutually_exclusive_group()
@@ -34,7 +34,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--conversation", metavar="ID", help="take over an existing conversation")
     parser.add_argument("--if-absent", action="store_true", help="do nothing if the name exists")
     coming_up.configure(parser)
-    terminal.json_option(parser)
+    output.json_option(parser)
     definition.configure(parser)
     terms = parser.add_argument_group("lease")
     terms.add_argument(
@@ -45,7 +45,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
 
 def _prompt(arguments: argparse.Namespace) -> bytes | None:
     if arguments.prompt_file is not None:
-        return terminal.read_input(arguments.prompt_file, text.LARGEST_PROMPT)
+        return output.read_input(arguments.prompt_file, prompt_text.LARGEST_PROMPT)
     return None if arguments.prompt is None else os.fsencode(arguments.prompt)
 
 
@@ -55,13 +55,13 @@ def _create(context: Context, arguments: argparse.Namespace) -> Record:
     except FileNotFoundError:
         raise BadInputError("the current directory has been deleted", "name one with -C DIR") from None
     spec = definition.applied_to(
-        defining.new_spec(arguments.agent, arguments.words or [], directory, os.environ), arguments
+        definitions.new_spec(arguments.agent, arguments.words or [], directory, os.environ), arguments
     )
-    defining.check(context, arguments.name, spec, arguments.conversation)
-    prompt, terms = defining.opening_prompt(spec, _prompt(arguments)), lease.terms(arguments)
+    definitions.check(context, arguments.name, spec, arguments.conversation)
+    prompt, terms = definitions.opening_prompt(spec, _prompt(arguments)), lease.terms(arguments)
     programs.need_tmux()
     waiting.need_watchdog(context)
-    return defining.create(
+    return definitions.create(
         context, Session(0, arguments.name, conversation=arguments.conversation), spec, terms, prompt
     )
 
@@ -80,15 +80,15 @@ def _add(arguments: argparse.Namespace) -> None:
     context.wake(record.session.id)
     if created and not arguments.json:
         names = " ".join(record.spec.variables) or "none"
-        print(terminal.wrapped("", f"added {name} ({record.spec.backend}); stored variables: {names}"))
+        print(output.wrapped("", f"added {name} ({record.spec.backend}); stored variables: {names}"))
     if created and not arguments.no_wait:
         view = coming_up.wait_for(context, record, arguments.timeout)
     else:
-        view = looking.look(context, [record])[0]
+        view = views.look(context, [record])[0]
     if arguments.json:
-        terminal.print_json({**reports.session(context, view), "created": created})
+        output.print_json({**reports.session(context, view), "created": created})
     else:
-        terminal.say(waiting.describe(view) if created else f"{name} exists already, and is {view.state}")
+        output.say(waiting.describe(view) if created else f"{name} exists already, and is {view.state}")
     if created:
         coming_up.check_opening(view)
 

@@ -10,9 +10,9 @@ from hostagent.model.errors import BadInputError, FileProblemsError, HostagentEr
 from hostagent.model.record import Record
 from hostagent.model.session import Session, Spec
 from hostagent.model.work import Receipt
-from hostagent.ops import defining
-from hostagent.ops.context import Context
-from hostagent.policy import launching
+from hostagent.policy import runs
+from hostagent.service import definitions
+from hostagent.service.context import Context
 from hostagent.store import records
 
 STANDARD_INPUT = "-"
@@ -37,19 +37,19 @@ class Step(NamedTuple):
 
     @property
     def keys(self) -> list[str]:
-        return defining.differences(self.record.spec, self.spec) if self.record else []
+        return definitions.differences(self.record.spec, self.spec) if self.record else []
 
 
 def wanted(declared: Declaration, old: Spec | None, home: str, environ: Mapping[str, str]) -> Spec:
     """What a session took from the shell that created it stays, so that the result is the same from any shell."""
-    spec = defining.new_spec(declared.agent, declared.words, home, os.environ)._replace(**declared.settings)
+    spec = definitions.new_spec(declared.agent, declared.words, home, os.environ)._replace(**declared.settings)
     known = {**environ, **(old.env if old else {})}
     if unknown := [name for name, value in declared.env.items() if value is None and name not in known]:
         raise BadInputError(f"no value for {', '.join(unknown)} in the file, the store or this shell", "")
     spec = spec._replace(env={name: known[name] if value is None else value for name, value in declared.env.items()})
     if old is None:
         return spec
-    if spec.backend == "shell" and defining.is_login_shell(old):
+    if spec.backend == "shell" and definitions.is_login_shell(old):
         spec = spec._replace(program=old.program)
     if (spec.program, spec.args) == (old.program, old.args) and not declared.agent:
         spec = spec._replace(backend=old.backend)  # `set` changes a command without changing the backend
@@ -65,12 +65,12 @@ def wanted(declared: Declaration, old: Spec | None, home: str, environ: Mapping[
 def _step(context: Context, source: Source, declared: Declaration, record: Record | None) -> Step:
     name, spec = declared.name, wanted(declared, record and record.spec, context.paths.home, source.environ)
     if record is None:
-        defining.check(context, name, spec, declared.conversation)
+        definitions.check(context, name, spec, declared.conversation)
         data = None if declared.prompt is None else declared.prompt.encode(errors="surrogatepass")
-        prompt = defining.opening_prompt(spec, source.prompt_file(declared) if declared.prompt_file else data)
+        prompt = definitions.opening_prompt(spec, source.prompt_file(declared) if declared.prompt_file else data)
         return Step(name, "add", spec, None, declared, prompt)
     if spec != record.spec:
-        defining.check(context, name, spec)
+        definitions.check(context, name, spec)
     # All that is piped in has one origin, which must not come to own sessions that were made in another way.
     adopts = source.origin not in (record.session.declared_in, STANDARD_INPUT)
     return Step(name, "unchanged" if spec == record.spec else "change", spec, record, declared, adopts=adopts)
@@ -98,10 +98,10 @@ def _take(context: Context, origin: str, step: Step) -> Step:
                     f"cannot prune {record.name}: it holds the open lease {lease.key}",
                     f"nothing was changed; end it with: hostagent lease done {lease.key}",
                 )
-            return launching.remove(record, BY, context.now())
+            return runs.remove(record, BY, context.now())
         if step.adopts:
             record = record.with_session(declared_in=origin).noting("declared", f"now declared in {origin}")
-        return defining.redefine(record, step.spec)
+        return definitions.redefine(record, step.spec)
 
     if step.record:
         if step.adopts or step.action in ("change", "remove"):
@@ -110,7 +110,7 @@ def _take(context: Context, origin: str, step: Step) -> Step:
     assert step.declared
     session = Session(0, step.name, origin, conversation=step.declared.conversation)
     try:
-        return step._replace(record=defining.create(context, session, step.spec, step.declared.lease, step.prompt))
+        return step._replace(record=definitions.create(context, session, step.spec, step.declared.lease, step.prompt))
     except BadInputError as error:
         raise error.about(f"{step.declared.place}: sessions.{step.name}") from None
 

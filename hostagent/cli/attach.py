@@ -6,14 +6,14 @@ import signal
 import sys
 import termios
 
-from hostagent.cli import terminal, waiting
+from hostagent.cli import output, waiting
 from hostagent.cli.client import Client
 from hostagent.cli.verbs import Verb
 from hostagent.model.errors import BadInputError, HostagentError, NoSuchSessionError, NotYetError
 from hostagent.model.record import Record
-from hostagent.ops import looking
-from hostagent.ops.context import Context
-from hostagent.policy import endings, launching, status
+from hostagent.policy import endings, runs, status
+from hostagent.service import views
+from hostagent.service.context import Context
 from hostagent.store import records
 
 # A run that has taken this long to start or to end may be waiting for a watchdog that is not there.
@@ -32,7 +32,7 @@ def _next_run(context: Context, session_id: int, over: str | None) -> tuple[Reco
     """
     with waiting.Wait(None) as wait:
         for _ in wait:
-            view = looking.look_at(context, session_id)
+            view = views.look_at(context, session_id)
             record, session = view.record, view.record.session
             going = record.run and (record.run.ending or session.stopped or record.run.token == over)
             if view.pid and not going and (server := context.rundir(record).server()):
@@ -45,7 +45,7 @@ def _next_run(context: Context, session_id: int, over: str | None) -> tuple[Reco
             if over and (session.stopped or session.rest in ("finished", "failed")):
                 return record, None
             if not over or session.rest == "parked" or not session.retry_at:
-                context.change(session_id, lambda x: launching.wake(x, "attach"))
+                context.change(session_id, lambda x: runs.wake(x, "attach"))
             waiting.need_watchdog(context)
             if not session.urgent:
                 context.wake(session_id)
@@ -60,7 +60,7 @@ def _farewell(record: Record) -> None:
         cause = session.problem or endings.story(session.last_outcome or "vanished")
         raise HostagentError(f"{name} has failed: {cause}", f"see its last output with: hostagent logs {name}")
     how = "was stopped" if session.stopped else "has finished"
-    terminal.say(f"{name} {how}; see its last output with: hostagent logs {name}")
+    output.say(f"{name} {how}; see its last output with: hostagent logs {name}")
 
 
 def _leave(number: int, _: object) -> None:
@@ -85,13 +85,13 @@ def _run(arguments: argparse.Namespace) -> None:
         except NoSuchSessionError:
             if not over:
                 raise
-            return terminal.say(f"{name} was removed")
+            return output.say(f"{name} was removed")
         if server is None:
             return _farewell(record)
         if over:  # keys that were meant for the last run could answer a dialog in this one
             termios.tcflush(0, termios.TCIFLUSH)
         if Client(context, record, server, arguments.read_only).show():
-            return terminal.say(f"detached from {name}, which keeps running")
+            return output.say(f"detached from {name}, which keeps running")
         over = context.rundir(record).token
 
 

@@ -2,11 +2,11 @@
 
 import argparse
 
-from hostagent.cli import definition, terminal, waiting
+from hostagent.cli import definition, output, waiting
 from hostagent.cli.verbs import Verb
 from hostagent.model.errors import BadInputError
 from hostagent.model.session import Spec
-from hostagent.ops import defining, looking, reports
+from hostagent.service import definitions, reports, views
 from hostagent.store import records
 
 
@@ -18,7 +18,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
         help="ARGS replace the agent's arguments or the command. A limit, group or file is unset with: off",
     )
     parser.add_argument("--unset-env", metavar="NAME", action="append", default=[], help="forget a stored variable")
-    terminal.json_option(parser)
+    output.json_option(parser)
     definition.configure(parser)
 
 
@@ -47,19 +47,19 @@ def _set(arguments: argparse.Namespace) -> None:
     context, name = waiting.strict_context(), arguments.name
     before = records.named(context.db, name)
     try:
-        defining.check(context, name, _changed(before.spec, arguments))
-        record = context.change(before.session.id, lambda x: defining.redefine(x, _changed(x.spec, arguments)))
+        definitions.check(context, name, _changed(before.spec, arguments))
+        record = context.change(before.session.id, lambda x: definitions.redefine(x, _changed(x.spec, arguments)))
     except BadInputError as error:
         raise error.about(f"cannot change {name}") from None
     if arguments.unset_env or hasattr(arguments, "variables"):
         context.db.scrub()
     context.wake(record.session.id)
     if arguments.json:
-        terminal.print_json(reports.session(context, looking.look(context, [record])[0]))
+        output.print_json(reports.session(context, views.look(context, [record])[0]))
     elif record.spec == before.spec:
-        terminal.say(f"{name} is unchanged")
+        output.say(f"{name} is unchanged")
     else:
-        terminal.say(
+        output.say(
             f"{name} is changed"
             + (f" from its next run; to apply it now: hostagent restart {name}" if record.run else "")
         )

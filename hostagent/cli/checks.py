@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from hostagent.cli import waiting
-from hostagent.host import cgroups, embedded, install, processes, programs, systemctl, unit_names, wake
+from hostagent.host import cgroups, processes, programs, wake
 from hostagent.host import paths as host_paths
 from hostagent.host.paths import Paths
+from hostagent.host.systemd import embedded, install, systemctl, unit_names
 from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings

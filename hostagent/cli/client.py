@@ -7,13 +7,13 @@ import signal
 import subprocess
 import time
 
-from hostagent.cli import terminal
+from hostagent.cli import output
 from hostagent.host import ssh_agent
-from hostagent.host.tmux import SESSION, Tmux
+from hostagent.host.tmux.server import SESSION, Tmux
 from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
-from hostagent.ops import looking, reports
-from hostagent.ops.context import Context
+from hostagent.service import reports, views
+from hostagent.service.context import Context
 
 USUAL_TERM = "xterm-256color"
 REFRESH = 0.5
@@ -61,7 +61,7 @@ class Client:
                 ssh_agent.withdraw(self._rundir.path, agent)
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         if self._mistake:
-            terminal.warn(self._mistake)
+            output.warn(self._mistake)
         if not self._goes_on():
             return False
         if code:
@@ -131,7 +131,7 @@ class Client:
 
     def _show_state(self) -> None:
         with contextlib.suppress(HostagentError):
-            state = reports.state_text(looking.look_at(self._context, self._record.session.id))
+            state = reports.state_text(views.look_at(self._context, self._record.session.id))
             if state != self._state:
                 self._tmux.set_option("@hostagent-state", state)
                 self._state = state

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 
-from hostagent.cli import terminal
+from hostagent.cli import output
 from hostagent.cli.verbs import checked
 from hostagent.cli.waiting import Wait, describe
 from hostagent.host import processes
@@ -12,10 +12,10 @@ from hostagent.model import values
 from hostagent.model.errors import HostagentError, NotYetError
 from hostagent.model.record import Record
 from hostagent.model.values import printable, show_duration
-from hostagent.ops import looking
-from hostagent.ops.context import Context
-from hostagent.ops.looking import View
 from hostagent.policy import endings, prompts, status
+from hostagent.service import views
+from hostagent.service.context import Context
+from hostagent.service.views import View
 
 # A command counts as started once it has lasted a moment and waits for something, or else has lasted longer.
 COMMAND_GRACE = 0.3
@@ -77,7 +77,7 @@ def wait_for(context: Context, before: Record, timeout: float) -> View:
     """A session that waits for a place in its group is as far as it can get."""
     with Wait(timeout, context) as wait:
         for _ in wait:
-            view = looking.look_at(context, before.session.id)
+            view = views.look_at(context, before.session.id)
             if has_come_up(context, view, before) or view.record.session.wants_slot_at is not None:
                 return view
             wait.what = describe(view)
@@ -106,6 +106,6 @@ def wait_for_each(
             if check:
                 check(view)
         except HostagentError as error:
-            terminal.report(error)
+            output.report(error)
             code = code or error.exit_code
     return code

@@ -5,13 +5,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from hostagent.cli import applying, coming_up, lifecycle, sessions_file, terminal, waiting
+from hostagent.cli import applying, coming_up, lifecycle, output, sessions_file, waiting
 from hostagent.cli.applying import Source, Step
 from hostagent.cli.verbs import Verb
-from hostagent.host import programs, yamlfile
+from hostagent.config import yaml_file
+from hostagent.host import programs
 from hostagent.model.errors import BadInputError
-from hostagent.ops.context import Context
-from hostagent.policy import text
+from hostagent.policy import prompt_text
+from hostagent.service.context import Context
 
 
 def _configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +20,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="show the plan, and change nothing")
     parser.add_argument("--prune", action="store_true", help="remove the sessions that this file no longer declares")
     coming_up.configure(parser)
-    terminal.json_option(parser)
+    output.json_option(parser)
     parser.set_defaults(carried=None)
 
 
@@ -27,14 +28,14 @@ def _read(path: str, home: str) -> tuple[str, str, bytes, str]:
     """Its name in messages, its origin, its content and its folder. A pipe has no lasting name, and no folder."""
     if path == "-" and sys.stdin.isatty():
         raise BadInputError("standard input is a terminal", "name a file, or pipe one in")
-    data = terminal.read_input(path, yamlfile.LARGEST_FILE)
+    data = output.read_input(path, yaml_file.LARGEST_FILE)
     if path == "-" or not os.path.isfile(path):
         return "standard input" if path == "-" else path, applying.STANDARD_INPUT, data, home
     return path, os.path.realpath(path), data, os.path.dirname(os.path.realpath(path))
 
 
 def _prompt_file(folder: str, path: str) -> bytes:
-    return terminal.read_input(os.path.join(folder, path), text.LARGEST_PROMPT)
+    return output.read_input(os.path.join(folder, path), prompt_text.LARGEST_PROMPT)
 
 
 def carry(arguments: argparse.Namespace) -> dict[str, object]:
@@ -76,7 +77,7 @@ def _show(steps: Sequence[Step], arguments: argparse.Namespace) -> None:
     changed = any(step.action in ("add", "change", "remove") for step in steps)
     if arguments.json:
         plan = [{"name": x.name, "action": x.action, "keys": x.keys, "adopted": x.adopts} for x in steps]
-        terminal.print_json({"changed": changed, "dry_run": arguments.dry_run, "plan": plan})
+        output.print_json({"changed": changed, "dry_run": arguments.dry_run, "plan": plan})
         return
     room = max((len(step.name) for step in steps), default=0)
     lines = [f"{step.action:<9}  {step.name:<{room}}  {_remark(step)}".rstrip() for step in steps]
@@ -87,7 +88,7 @@ def _show(steps: Sequence[Step], arguments: argparse.Namespace) -> None:
         lines.append("this was a dry run: nothing was changed")
     elif stale:
         lines.append(f"to use the changes now: hostagent restart {' '.join(stale)}")
-    terminal.say("\n".join(lines))
+    output.say("\n".join(lines))
 
 
 def _follow_through(context: Context, steps: Sequence[Step], arguments: argparse.Namespace) -> int:

@@ -7,17 +7,18 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from hostagent import backends
-from hostagent.backends.common import arguments as agent_arguments
-from hostagent.backends.common.base import Agent, Place
-from hostagent.cli import terminal
+from hostagent import agents
+from hostagent.agents.common import arguments as agent_arguments
+from hostagent.agents.common.base import Agent, Place
+from hostagent.agents.variables import VARIABLES
+from hostagent.cli import output
 from hostagent.cli.verbs import Verb
 from hostagent.host import paths as host_paths
 from hostagent.model.errors import BadInputError
 from hostagent.model.values import printable
-from hostagent.ops import outsiders
-from hostagent.ops.outsiders import Outsider
-from hostagent.ops.reports import Report
+from hostagent.service import discover
+from hostagent.service.discover import Outsider
+from hostagent.service.reports import Report
 from hostagent.store import inspection, records
 
 
@@ -57,9 +58,9 @@ def _quote(word: str) -> str:
 
 
 def _report(found: Outsider, name: str, own: Mapping[str, str]) -> Report:
-    agent = backends.agent(found.process.agent)
-    folders = outsiders.folder_variables(agent, found.env) + ["HOME"] * (found.env["HOME"] != own["HOME"])
-    unset = [f"--unset={x}" for x in outsiders.folder_variables(agent, own) if x not in folders]
+    agent = agents.agent(found.process.agent)
+    folders = discover.folder_variables(agent, found.env) + ["HOME"] * (found.env["HOME"] != own["HOME"])
+    unset = [f"--unset={x}" for x in discover.folder_variables(agent, own) if x not in folders]
     words = [*(["env", *unset] if unset else []), "hostagent", "add", name, "--agent", agent.name]
     words += ["-C", found.directory, *(word for x in folders for word in ("--env", f"{x}={found.env[x]}"))]
     notes = []
@@ -70,7 +71,7 @@ def _report(found: Outsider, name: str, own: Mapping[str, str]) -> Report:
         words += ["--conversation", found.conversation]
     else:
         notes.append("it has had no turn yet, so this begins a new conversation")
-    stored = (*agent.account, *agent.variables)
+    stored = (*VARIABLES[agent.name].account, *VARIABLES[agent.name].settings)
     lacking = sorted(
         x
         for x, value in found.env.items()
@@ -98,17 +99,17 @@ def _run(arguments: argparse.Namespace) -> None:
         with inspection.opened(paths.store) as db:
             taken.update(records.ids(db))
     found = []
-    for outsider in outsiders.find(paths):
+    for outsider in discover.find(paths):
         taken.add(name := free_name(outsider.directory, outsider.process.agent, taken))
         found.append(_report(outsider, name, {"HOME": paths.home, **os.environ}))
     if arguments.json:
-        terminal.print_json(found)
+        output.print_json(found)
         return
     for x in found:
         for remark in (f"{x['agent']}, pid {x['pid']}, in {x['directory']}", *x["notes"]):
-            print(terminal.styled(f"# {printable(remark)}", "2"))
+            print(output.styled(f"# {printable(remark)}", "2"))
         print(x["command"], end="\n\n")
     print("# Quit each agent, then run its line." if found else "no agent of yours runs outside hostagent")
 
 
-DISCOVER = Verb(terminal.json_option, _run, "hostagent discover")
+DISCOVER = Verb(output.json_option, _run, "hostagent discover")

@@ -6,12 +6,12 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable
 
-from hostagent import backends
-from hostagent.cli import checks, session_checks, terminal
+from hostagent import agents
+from hostagent.cli import checks, output, session_checks
 from hostagent.cli.checks import Finding, Findings
 from hostagent.cli.verbs import Verb
+from hostagent.config import settings_file
 from hostagent.host import paths as host_paths
-from hostagent.host import settings_file
 from hostagent.model.errors import FileProblemsError, HostagentError
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
@@ -41,7 +41,7 @@ class _Examination:
         self._check("settings", self._read_settings)
         self._check("store", self._read_store)
         self._check("sessions", self._sessions, "store")
-        self._check("agents", lambda: session_checks.agents(self._records))
+        self._check("agents", lambda: session_checks.versions(self._records))
         self._check("hooks", lambda: session_checks.hooks(paths, self._records, self._unheard))
         pid = checks.watchdog_pid(paths) if self._passed("watchdog") else 0
         self._check("metrics", lambda: checks.metrics(paths, self._settings, pid), "watchdog", "settings")
@@ -64,7 +64,7 @@ class _Examination:
             self._show(name, finding)
 
     def _read_settings(self) -> Findings:
-        self._settings = settings_file.load(self._paths.settings, backends.AGENTS)
+        self._settings = settings_file.load(self._paths.settings, agents.AGENTS)
         present = [path for path in self._paths.settings if os.path.exists(path)]
         yield Finding("ok", ", ".join(present) or "the defaults")
         if (extra := self._settings.tmux_conf) and not os.access(extra, os.R_OK):
@@ -96,8 +96,8 @@ class _Examination:
 
 def _print(name: str, finding: Finding) -> None:
     """Lines are broken at spaces only, so that a path can still be copied."""
-    room = terminal.columns() or 80
-    label = terminal.coloured(f"{finding.result:<8}", finding.result) + f"{name:<9}"
+    room = output.columns() or 80
+    label = output.coloured(f"{finding.result:<8}", finding.result) + f"{name:<9}"
     for text in filter(None, [finding.detail, finding.fix and f"fix: {finding.fix}"]):
         for line in textwrap.wrap(printable(text), max(room - 17, 20), break_on_hyphens=False, break_long_words=False):
             spare = max(room - len(line), 0)
@@ -114,10 +114,10 @@ def _run(arguments: argparse.Namespace) -> int:
     wrong = list(dict.fromkeys(name for name, x in examination.findings if x.result == "failed"))
     if arguments.json:
         listed = [{"check": name, **finding._asdict()} for name, finding in examination.findings]
-        terminal.print_json({"ok": not wrong, "checks": listed})
+        output.print_json({"ok": not wrong, "checks": listed})
     else:
         print("\n" + textwrap.fill(f"to mend: {', '.join(wrong)}" if wrong else "nothing is wrong", 80))
     return 1 if wrong else 0
 
 
-DOCTOR = Verb(terminal.json_option, _run, "hostagent doctor\nhostagent -H box1,box2 doctor")
+DOCTOR = Verb(output.json_option, _run, "hostagent doctor\nhostagent -H box1,box2 doctor")

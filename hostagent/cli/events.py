@@ -4,11 +4,11 @@ import argparse
 import json
 import sys
 
-from hostagent.cli import terminal, waiting
+from hostagent.cli import output, waiting
 from hostagent.cli.verbs import Verb, checked
 from hostagent.model import values
 from hostagent.model.errors import NoSuchSessionError
-from hostagent.ops import reports
+from hostagent.service import reports
 from hostagent.store import history, records
 from hostagent.store.history import Entry
 
@@ -19,11 +19,11 @@ def _configure(parser: argparse.ArgumentParser) -> None:
         "-n", "--lines", metavar="N", type=checked(values.count), default=200, help="the newest N (200)"
     )
     parser.add_argument("-f", "--follow", action="store_true", help="keep printing; with --json, one object a line")
-    terminal.json_option(parser)
+    output.json_option(parser)
 
 
 def line(event: Entry, named: bool = True) -> str:
-    return f"{terminal.local_time(event.wall)} {event.name + ' ' if named else ''}{event.kind}: {event.text}"
+    return f"{output.local_time(event.wall)} {event.name + ' ' if named else ''}{event.kind}: {event.text}"
 
 
 def _report(event: Entry) -> reports.Report:
@@ -43,7 +43,7 @@ def _run(arguments: argparse.Namespace) -> None:
         if (whose := records.id_of(db, name) or history.last_named(db, name)) is None:
             raise NoSuchSessionError(name)
     if arguments.json and not arguments.follow:
-        terminal.print_json([_report(event) for event in history.events(db, arguments.lines, whose)])
+        output.print_json([_report(event) for event in history.events(db, arguments.lines, whose)])
         return
     last, limit = 0, arguments.lines
     for _ in waiting.Wait(None if arguments.follow else 0):

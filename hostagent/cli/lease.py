@@ -4,15 +4,15 @@ import argparse
 import os
 from typing import Any
 
-from hostagent.cli import terminal, waiting
+from hostagent.cli import output, waiting
 from hostagent.cli.verbs import Verb, checked
 from hostagent.model import values
 from hostagent.model.errors import BadInputError
 from hostagent.model.record import Record
 from hostagent.model.work import Lease, LeaseState
-from hostagent.ops import looking, reports
-from hostagent.ops.context import Context
 from hostagent.policy import leases, status
+from hostagent.service import reports, views
+from hostagent.service.context import Context
 from hostagent.store import history, records
 
 
@@ -53,7 +53,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
             configure_terms(sub)
         if action == "renew":
             sub.add_argument("--ttl", metavar="DUR", type=checked(values.duration), help="a new time to live")
-        terminal.json_option(sub)
+        output.json_option(sub)
 
 
 def holder(context: Context, key: str) -> Record:
@@ -99,11 +99,11 @@ def _list(context: Context, arguments: argparse.Namespace) -> None:
     now = context.now()
     held = [
         (view.record, lease)
-        for view in looking.look(context, [x for x in found if x.leases])
+        for view in views.look(context, [x for x in found if x.leases])
         for lease in view.record.leases
     ]
     if arguments.json:
-        terminal.print_json([reports.lease(record, lease, now) for record, lease in held])
+        output.print_json([reports.lease(record, lease, now) for record, lease in held])
         return
     rows = [
         (
@@ -118,7 +118,7 @@ def _list(context: Context, arguments: argparse.Namespace) -> None:
         for record, lease in held
     ]
     header = ("KEY", "SESSION", "STATE", "AGE", "EXPIRES", "OUTCOME", "NOTE")
-    print(terminal.table(header, rows, optional=("AGE",)) if rows else "no leases")
+    print(output.table(header, rows, optional=("AGE",)) if rows else "no leases")
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -130,9 +130,9 @@ def _run(arguments: argparse.Namespace) -> None:
     context.wake(record.session.id)
     lease = [x for x in record.leases if x.key == arguments.key][-1]
     if arguments.json:
-        terminal.print_json(reports.lease(record, lease, context.now()))
+        output.print_json(reports.lease(record, lease, context.now()))
     else:
-        terminal.say(f"lease {lease.key} of {record.name} is {lease.state}")
+        output.say(f"lease {lease.key} of {record.name} is {lease.state}")
 
 
 LEASE = Verb(

@@ -4,22 +4,22 @@ import argparse
 import contextlib
 from collections.abc import Sequence
 
-from hostagent.cli import coming_up, selection, terminal, waiting
+from hostagent.cli import coming_up, output, selection, waiting
 from hostagent.cli.verbs import Verb
 from hostagent.model.errors import HostagentError, NoSuchSessionError
 from hostagent.model.record import Record
-from hostagent.ops import closing, looking, reports, stopping
-from hostagent.ops.context import Context
-from hostagent.policy import launching
+from hostagent.policy import runs
+from hostagent.service import endings, reports, stopping, views
+from hostagent.service.context import Context
 from hostagent.store import records
 
 
 def show(context: Context, arguments: argparse.Namespace, acted_on: Sequence[Record]) -> None:
-    views = looking.look(context, records.reload(context.db, acted_on))
+    seen = views.look(context, records.reload(context.db, acted_on))
     if arguments.json:
-        terminal.print_json([reports.session(context, view) for view in views])
+        output.print_json([reports.session(context, view) for view in seen])
     else:
-        terminal.say("\n".join(map(waiting.describe, views)) or "no session matches")
+        output.say("\n".join(map(waiting.describe, seen)) or "no session matches")
 
 
 def _configure_start(parser: argparse.ArgumentParser) -> None:
@@ -29,9 +29,9 @@ def _configure_start(parser: argparse.ArgumentParser) -> None:
 
 def _start(arguments: argparse.Namespace) -> int:
     context = waiting.strict_context()
-    views = selection.select(context, arguments)
+    seen = selection.select(context, arguments)
     waiting.need_watchdog(context)
-    for view in views:
+    for view in seen:
         if view.pid is None:
             with waiting.Wait(5) as wait:  # its last run is over, and about to be closed
                 for _ in wait:
@@ -41,7 +41,7 @@ def _start(arguments: argparse.Namespace) -> int:
                     ):
                         break
     with context.db.transaction():
-        started = [context.change(x.record.session.id, lambda x: launching.start(x, "hostagent start")) for x in views]
+        started = [context.change(x.record.session.id, lambda x: runs.start(x, "hostagent start")) for x in seen]
     for record in started:
         context.wake(record.session.id)
     code = coming_up.wait_for_each(context, started, arguments)
@@ -51,15 +51,15 @@ def _start(arguments: argparse.Namespace) -> int:
 
 def _stop(arguments: argparse.Namespace) -> None:
     context = waiting.lenient_context()
-    views = selection.select(context, arguments)
-    selection.confirm(arguments, "Stop", views)
-    found = [view.record for view in views]
+    seen = selection.select(context, arguments)
+    selection.confirm(arguments, "Stop", seen)
+    found = [view.record for view in seen]
     with waiting.progress("stopping"):
         stopping.stop(context, found, "hostagent stop")
     show(context, arguments, found)
     for record in found:
         if record.open_leases:
-            terminal.warn(f"{record.name} leaves stranded: {', '.join(x.key for x in record.open_leases)}")
+            output.warn(f"{record.name} leaves stranded: {', '.join(x.key for x in record.open_leases)}")
 
 
 def _configure_rm(parser: argparse.ArgumentParser) -> None:
@@ -69,8 +69,8 @@ def _configure_rm(parser: argparse.ArgumentParser) -> None:
 
 def _rm(arguments: argparse.Namespace) -> None:
     context = waiting.lenient_context()
-    views = selection.select(context, arguments)
-    found = [view.record for view in views]
+    seen = selection.select(context, arguments)
+    found = [view.record for view in seen]
     for record in found:
         if record.open_leases and not arguments.force:
             key = record.open_leases[0].key
@@ -78,12 +78,12 @@ def _rm(arguments: argparse.Namespace) -> None:
                 f"cannot remove {record.name}: it holds the open lease {key}",
                 f"end it with: hostagent lease done {key}; or pass --force",
             )
-    selection.confirm(arguments, "Remove", views)
+    selection.confirm(arguments, "Remove", seen)
     remove(context, found, "hostagent rm")
     if arguments.json:
-        terminal.print_json([{"name": record.name, "removed": True} for record in found])
+        output.print_json([{"name": record.name, "removed": True} for record in found])
     else:
-        terminal.say("\n".join(f"removed {record.name}" for record in found) or "no session matches")
+        output.say("\n".join(f"removed {record.name}" for record in found) or "no session matches")
 
 
 def remove(context: Context, found: Sequence[Record], by: str) -> None:
@@ -92,7 +92,7 @@ def remove(context: Context, found: Sequence[Record], by: str) -> None:
         stopping.stop(context, found, by, remove=True)
     for record in found:
         with waiting.Wait(10) as wait, contextlib.suppress(NoSuchSessionError):
-            if not any(closing.forget(context, record.session.id) for _ in wait):
+            if not any(endings.forget(context, record.session.id) for _ in wait):
                 raise HostagentError(f"cannot remove {record.name}: it has been started again", "try again")
     context.db.scrub()
 

@@ -6,12 +6,12 @@ import os
 import time
 from collections.abc import Sequence
 
-from hostagent.cli import selection, terminal, waiting
+from hostagent.cli import output, selection, waiting
 from hostagent.cli.verbs import Verb
 from hostagent.model.values import printable, show_duration
-from hostagent.ops import reports
-from hostagent.ops.context import Context
-from hostagent.ops.reports import Report
+from hostagent.service import reports
+from hostagent.service.context import Context
+from hostagent.service.reports import Report
 from hostagent.store import records
 
 WATCH_EVERY = 1.0
@@ -65,7 +65,7 @@ def render(found: list[Report], hosts: bool = False) -> str:
         for title in rows[0]
         if (title != "HOST" or hosts) and (title != "GROUP" or any(x["group"] for x in found))
     ]
-    return terminal.table(
+    return output.table(
         header, [[row[title] for title in header] for row in rows], optional=("DIRECTORY", "GROUP", "BACKEND")
     )
 
@@ -97,8 +97,8 @@ class Board:
 
     def show(self, found: list[Report], trouble: Sequence[str] = ()) -> None:
         table = text(found, self._arguments, self._hosts) if found or not trouble else ""
-        if (columns := terminal.columns()) and not self._arguments.json:
-            lines = [terminal.coloured(terminal.fit(printable(x), columns).rstrip(), "failed") for x in trouble]
+        if (columns := output.columns()) and not self._arguments.json:
+            lines = [output.coloured(output.fit(printable(x), columns).rstrip(), "failed") for x in trouble]
             lines += table.splitlines()
             room = max((os.get_terminal_size(1).lines or 24) - 1, 2)
             lines = lines if len(lines) <= room else [*lines[: room - 1], f"and {len(lines) - room + 1} more"]
@@ -106,7 +106,7 @@ class Board:
             return
         for line in trouble:
             if line not in self._trouble:
-                terminal.warn(line)
+                output.warn(line)
         if found != self._shown:
             print(json.dumps(found) if self._arguments.json else table + "\n", flush=True)
         self._shown, self._trouble = found, trouble
@@ -120,12 +120,12 @@ def _run(arguments: argparse.Namespace) -> None:
         time.sleep(WATCH_EVERY)
     found = _reports(context, arguments)
     if arguments.json:
-        terminal.print_json(found)
+        output.print_json(found)
     else:
         print(text(found, arguments))
     for_a_person = arguments.remote or not arguments.json
     if for_a_person and (found or records.ids(context.db)) and not context.wake():
-        terminal.warn("the watchdog is not running, so nothing is resumed or nudged; run: hostagent setup")
+        output.warn("the watchdog is not running, so nothing is resumed or nudged; run: hostagent setup")
 
 
 LS = Verb(_configure, _run, "hostagent ls\nhostagent ls --needs-me\nhostagent ls --agent claude --watch")

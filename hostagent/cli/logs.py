@@ -6,18 +6,18 @@ import json
 import sys
 import time
 
-from hostagent.cli import terminal, waiting
+from hostagent.cli import output, waiting
 from hostagent.cli.verbs import Verb, checked
 from hostagent.host import processes
-from hostagent.host.tmux import Tmux
+from hostagent.host.tmux.server import Tmux
 from hostagent.model import values
 from hostagent.model.errors import HostagentError, NoSuchSessionError
 from hostagent.model.record import Record
 from hostagent.model.terminal import plain_lines
-from hostagent.ops import scrollback
-from hostagent.ops.context import Context
 from hostagent.policy import scrollback as policy
 from hostagent.policy import status
+from hostagent.service import scrollback
+from hostagent.service.context import Context
 from hostagent.store import records
 
 POLL = 0.2
@@ -32,7 +32,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="keep printing until the session is down for good; with --json, one object a line",
     )
-    terminal.json_option(parser)
+    output.json_option(parser)
 
 
 def _server(context: Context, record: Record) -> int | None:
@@ -91,9 +91,9 @@ def _run(arguments: argparse.Namespace) -> None:
     lines, live = _read(context, record)
     wanted = lines[-arguments.lines :] if arguments.lines else lines
     if not live and not context.settings.scrollback_enabled:
-        terminal.warn("scrollback.enabled is off, so at most the last lines of a program that exited are kept")
+        output.warn("scrollback.enabled is off, so at most the last lines of a program that exited are kept")
     if arguments.json and not arguments.follow:
-        terminal.print_json({"session": record.name, "live": live, "lines": wanted})
+        output.print_json({"session": record.name, "live": live, "lines": wanted})
         return
     _print(wanted, record.name, arguments.json)
     if arguments.follow:

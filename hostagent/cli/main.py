@@ -6,7 +6,7 @@ import os
 import sys
 
 from hostagent import __version__
-from hostagent.cli import terminal, verbs
+from hostagent.cli import output, verbs
 from hostagent.model.errors import BadInputError, HostagentError
 
 
@@ -24,7 +24,7 @@ def main(argv: list[str] | None = None) -> int:
         return 130
     except (HostagentError, OSError) as failure:
         error = HostagentError.of(failure)
-        terminal.report(error)
+        output.report(error)
         return error.exit_code
     return code
 

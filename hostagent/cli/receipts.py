@@ -2,10 +2,10 @@
 
 import argparse
 
-from hostagent.cli import terminal, waiting
+from hostagent.cli import output, waiting
 from hostagent.cli.verbs import Verb, checked
 from hostagent.model import values
-from hostagent.ops import reports
+from hostagent.service import reports
 from hostagent.store import history, records
 
 
@@ -14,7 +14,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-n", "--lines", metavar="N", type=checked(values.count), default=100, help="the newest N (100)"
     )
-    terminal.json_option(parser)
+    output.json_option(parser)
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -22,14 +22,14 @@ def _run(arguments: argparse.Namespace) -> None:
     whose = records.named(context.db, arguments.name).session.id if arguments.name else None
     found = history.receipts(context.db, arguments.lines, whose)
     if arguments.json:
-        terminal.print_json([reports.receipt(name, receipt) for name, receipt in found])
+        output.print_json([reports.receipt(name, receipt) for name, receipt in found])
         return
     rows = [
-        (x.key or str(x.id), name, x.kind, x.state, terminal.local_time(x.changed_wall), x.detail or "")
+        (x.key or str(x.id), name, x.kind, x.state, output.local_time(x.changed_wall), x.detail or "")
         for name, x in found
     ]
     print(
-        terminal.table(("ID", "SESSION", "KIND", "STATE", "SINCE", "DETAIL"), rows, optional=("SINCE",))
+        output.table(("ID", "SESSION", "KIND", "STATE", "SINCE", "DETAIL"), rows, optional=("SINCE",))
         if rows
         else "no receipts"
     )

@@ -8,12 +8,12 @@ import time
 from collections.abc import Sequence
 from typing import TextIO
 
-from hostagent.cli import listing, request, terminal, verbs, waiting
+from hostagent.cli import listing, output, request, verbs, waiting
 from hostagent.host import ssh
 from hostagent.host.ssh import News
 from hostagent.model import values
 from hostagent.model.errors import BadInputError, NoSuchSessionError
-from hostagent.ops.reports import Report
+from hostagent.service.reports import Report
 
 RETRY_AFTER = 2.0
 # After a boot, sshd answers before the watchdog does.
@@ -33,7 +33,7 @@ def run(given: str, verb: str, words: list[str]) -> int:
         return _list(hosts, words, arguments)
     unnamed = verb in ("stop", "restart", "rm") and not arguments.names
     if (unnamed or (verb == "setup" and arguments.undo)) and not arguments.yes:  # the other side has no terminal
-        terminal.confirm(values.printable(f"Run `{' '.join([verb, *words])}` on {', '.join(hosts)}?"))
+        output.confirm(values.printable(f"Run `{' '.join([verb, *words])}` on {', '.join(hosts)}?"))
     return _relay(hosts, request.build(verb, words, arguments), getattr(arguments, "json", False))
 
 
@@ -47,7 +47,7 @@ def _write(stream: TextIO, line: bytes, host: str | None) -> None:
 
 def _code(end: News) -> int:
     if error := ssh.failure(end):
-        terminal.report(error)
+        output.report(error)
         return error.exit_code
     return end.status
 
@@ -107,7 +107,7 @@ def _list(hosts: Sequence[str], words: list[str], arguments: argparse.Namespace)
                 ends.append(news)
     found, complete = fleet.merged(), len(fleet.reports) == len(hosts)
     if arguments.json and fleet.reports:
-        terminal.print_json(found)
+        output.print_json(found)
     elif found or complete:  # "nothing needs you" is not known of a host that has not answered
         print(listing.text(found, arguments, hosts=True), flush=True)
     codes = {end.host: _code(end) for end in ends}
@@ -171,7 +171,7 @@ def _attach(hosts: Sequence[str], arguments: argparse.Namespace) -> int:
         if code != ssh.FAILED:
             return code
         print(_RESET, end="", flush=True)
-        terminal.warn(f"lost the connection to {host}; Ctrl-C stops trying again")
+        output.warn(f"lost the connection to {host}; Ctrl-C stops trying again")
         with waiting.Wait(None) as wait:
             wait.what = f"waiting for {host}"
             for _ in wait:

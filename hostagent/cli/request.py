@@ -12,10 +12,10 @@ import threading
 from collections.abc import Sequence
 
 from hostagent import __version__
-from hostagent.cli import terminal, verbs
+from hostagent.cli import output, verbs
 from hostagent.host.ssh import GREETING
 from hostagent.model.errors import BadInputError
-from hostagent.policy.text import LARGEST_PROMPT
+from hostagent.policy.prompt_text import LARGEST_PROMPT
 
 WORDS = ("--request",)
 FORMAT = 1
@@ -41,7 +41,7 @@ def build(verb: str, words: Sequence[str], arguments: argparse.Namespace) -> byt
         if variables := definition.variables(arguments):
             overrides["variables"] = [f"{name}={value}" for name, value in variables.items()]
         if verb == "add" and arguments.prompt_file is not None:
-            overrides["prompt_file"], data = "-", terminal.read_input(arguments.prompt_file, LARGEST_PROMPT)
+            overrides["prompt_file"], data = "-", output.read_input(arguments.prompt_file, LARGEST_PROMPT)
     elif verb == "apply":
         from hostagent.cli import declared
 
@@ -49,7 +49,7 @@ def build(verb: str, words: Sequence[str], arguments: argparse.Namespace) -> byt
     elif verb == "send":
         text = arguments.given[0 if arguments.lease else 1 :]
         if text == ["-"] or not (text or sys.stdin.isatty()):
-            data = terminal.read_input("-", LARGEST_PROMPT)
+            data = output.read_input("-", LARGEST_PROMPT)
     return encode(verb, words, overrides, data)
 
 

@@ -3,15 +3,15 @@
 import argparse
 import sys
 
-from hostagent.cli import coming_up, lifecycle, selection, terminal, waiting
+from hostagent.cli import coming_up, lifecycle, output, selection, waiting
 from hostagent.cli.verbs import Verb
 from hostagent.model.errors import BadInputError, HostagentError, NotYetError
 from hostagent.model.record import Record
 from hostagent.model.values import show_duration
-from hostagent.ops import looking
-from hostagent.ops.context import Context
-from hostagent.ops.looking import View
-from hostagent.policy import launching, tending
+from hostagent.policy import reconcile, runs
+from hostagent.service import views
+from hostagent.service.context import Context
+from hostagent.service.views import View
 
 COME_UP_TIMEOUT = 60.0
 
@@ -36,7 +36,7 @@ class _Roll:
 
     def request(self, record: Record) -> Record:
         when_idle, fresh = self._arguments.when_idle, self._arguments.fresh and record.spec.is_agent
-        asked = self._context.change(record.session.id, lambda x: launching.restart(x, when_idle, fresh))
+        asked = self._context.change(record.session.id, lambda x: runs.restart(x, when_idle, fresh))
         self._context.wake(record.session.id)
         return asked
 
@@ -44,8 +44,8 @@ class _Roll:
         """With --when-idle, one that is working does not hold up the rest."""
         if not self._arguments.when_idle or self._total == 1:
             return True
-        latest = looking.look_at(self._context, record.session.id).record
-        return latest.run is None or tending.is_between_turns(latest)
+        latest = views.look_at(self._context, record.session.id).record
+        return latest.run is None or reconcile.is_between_turns(latest)
 
     def run(self) -> None:
         with waiting.Wait(None, self._context) as wait:
@@ -56,7 +56,7 @@ class _Roll:
                         self.untouched.remove(record)
                         self._under_way[record.session.id] = self.request(record), wait.elapsed
                 for number in list(self._under_way):
-                    self._follow(looking.look_at(self._context, number), wait)
+                    self._follow(views.look_at(self._context, number), wait)
                 if not self._under_way:
                     if not self.untouched:
                         return
@@ -95,18 +95,18 @@ class _Roll:
 
 def _run(arguments: argparse.Namespace) -> None:
     context = waiting.strict_context()
-    views = selection.select(context, arguments)
-    for view in views if arguments.names else []:
-        launching.restart(view.record, False, False)  # it refuses one that is stopped or finished
+    seen = selection.select(context, arguments)
+    for view in seen if arguments.names else []:
+        runs.restart(view.record, False, False)  # it refuses one that is stopped or finished
         if arguments.fresh and not view.record.spec.is_agent:
             raise BadInputError(f"{view.record.name} has no conversation", "leave --fresh out")
-    for view in views:
+    for view in seen:
         if view.state in ("stopped", "finished"):
-            terminal.warn(f"skipping {view.record.name}: it is {view.state}")
-    views = [view for view in views if view.state not in ("stopped", "finished")]
-    selection.confirm(arguments, "Restart", views)
+            output.warn(f"skipping {view.record.name}: it is {view.state}")
+    seen = [view for view in seen if view.state not in ("stopped", "finished")]
+    selection.confirm(arguments, "Restart", seen)
     waiting.need_watchdog(context)
-    found = [view.record for view in views]
+    found = [view.record for view in seen]
     # One that stays parked proves nothing about the new version, so it cannot be the one that goes first.
     roll = _Roll(
         context, arguments, sorted(found, key=lambda x: (not x.spec.is_agent, x.spec.attended or x.run is None))
@@ -119,7 +119,7 @@ def _run(arguments: argparse.Namespace) -> None:
             roll.run()
         except HostagentError:
             if roll.untouched:
-                terminal.warn(f"halted; not restarted: {', '.join(record.name for record in roll.untouched)}")
+                output.warn(f"halted; not restarted: {', '.join(record.name for record in roll.untouched)}")
             raise
     lifecycle.show(context, arguments, found)
 

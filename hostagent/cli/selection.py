@@ -3,14 +3,14 @@
 import argparse
 from typing import get_args
 
-from hostagent import backends
-from hostagent.cli import terminal
+from hostagent import agents
+from hostagent.cli import output
 from hostagent.cli.verbs import checked
 from hostagent.model.errors import BadInputError
 from hostagent.model.session import PLAIN_BACKENDS, State
-from hostagent.ops import looking
-from hostagent.ops.context import Context
-from hostagent.ops.looking import View
+from hostagent.service import views
+from hostagent.service.context import Context
+from hostagent.service.views import View
 from hostagent.store import records
 
 
@@ -26,12 +26,12 @@ def configure(parser: argparse.ArgumentParser, asks: bool = False) -> None:
     parser.add_argument("--all", action="store_true", help="every session")
     parser.add_argument("--group", metavar="G", help="those of a group")
     parser.add_argument(
-        "--agent", metavar="A", type=str.lower, choices=backends.AGENTS + PLAIN_BACKENDS, help="those of a backend"
+        "--agent", metavar="A", type=str.lower, choices=agents.AGENTS + PLAIN_BACKENDS, help="those of a backend"
     )
     parser.add_argument("--state", metavar="S[,S]", type=checked(states), help="those in a state")
     if asks:
         parser.add_argument("-y", "--yes", action="store_true", help="do not ask before acting on a selection")
-    terminal.json_option(parser)
+    output.json_option(parser)
 
 
 def select(context: Context, arguments: argparse.Namespace, default_all: bool = False) -> list[View]:
@@ -41,12 +41,12 @@ def select(context: Context, arguments: argparse.Namespace, default_all: bool = 
         raise BadInputError("no session is selected", "give names, or one of --all, --group, --agent and --state")
     found = [records.named(context.db, name) for name in dict.fromkeys(arguments.names)] or records.select(context.db)
     found = [x for x in found if arguments.group in (None, x.spec.group) and arguments.agent in (None, x.spec.backend)]
-    return [view for view in looking.look(context, found) if not arguments.state or view.state in arguments.state]
+    return [view for view in views.look(context, found) if not arguments.state or view.state in arguments.state]
 
 
-def confirm(arguments: argparse.Namespace, verb: str, views: list[View]) -> None:
+def confirm(arguments: argparse.Namespace, verb: str, seen: list[View]) -> None:
     """Ask before acting on sessions that the user has not named."""
-    if views and not arguments.names and not arguments.yes:
-        names = [view.record.name for view in views]
+    if seen and not arguments.names and not arguments.yes:
+        names = [view.record.name for view in seen]
         listed = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
-        terminal.confirm(f"{verb} {listed}?")
+        output.confirm(f"{verb} {listed}?")

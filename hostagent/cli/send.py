@@ -4,16 +4,16 @@ import argparse
 import os
 import sys
 
-from hostagent.cli import lease, terminal, waiting
+from hostagent.cli import lease, output, waiting
 from hostagent.cli.verbs import Verb, checked
 from hostagent.model import values
 from hostagent.model.errors import BadInputError, HostagentError, NoSuchSessionError, NotYetError
 from hostagent.model.record import Record
 from hostagent.model.time import DAY
 from hostagent.model.work import Receipt
-from hostagent.ops import looking, reports
-from hostagent.ops.context import Context
-from hostagent.policy import launching, prompts, text
+from hostagent.policy import prompt_text, prompts, runs
+from hostagent.service import reports, views
+from hostagent.service.context import Context
 from hostagent.store import history, records
 
 MOST_QUEUED = 1000
@@ -44,7 +44,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
         help="how long to wait (60s for confirmation, no limit for a reply)",
     )
     patience.add_argument("--no-wait", action="store_true", help="return as soon as it is stored")
-    terminal.json_option(parser)
+    output.json_option(parser)
 
 
 def _target(context: Context, arguments: argparse.Namespace) -> tuple[Record, bytes]:
@@ -61,7 +61,9 @@ def _target(context: Context, arguments: argparse.Namespace) -> tuple[Record, by
         )
     if not words and sys.stdin.isatty():
         raise BadInputError("there is no text to send", "give it as an argument, or on standard input with -")
-    return record, os.fsencode(words[0]) if words and words[0] != "-" else terminal.read_input("-", text.LARGEST_PROMPT)
+    return record, os.fsencode(words[0]) if words and words[0] != "-" else output.read_input(
+        "-", prompt_text.LARGEST_PROMPT
+    )
 
 
 def _earlier(context: Context, record: Record, wanted: Receipt) -> Receipt | None:
@@ -78,7 +80,7 @@ def _queue(context: Context, seen: Record, wanted: Receipt) -> Receipt:
                 f"{record.name} has {MOST_QUEUED} prompts queued", f"see why with: hostagent explain {record.name}"
             )
         is_live = record.run is not None and context.rundir(record).phase()[0] != "over"
-        return prompts.enqueue(launching.wake(record, "send"), wanted, is_live, context.now())
+        return prompts.enqueue(runs.wake(record, "send"), wanted, is_live, context.now())
 
     with context.db.transaction():
         receipt = _earlier(context, seen, wanted) or context.change(seen.session.id, enqueue).receipts[-1]
@@ -93,13 +95,13 @@ def _await(context: Context, record: Record, receipt: Receipt, arguments: argpar
             if receipt.state not in ("queued", "sent"):
                 break
             if wait.elapsed > 1:
-                wait.what = waiting.describe(looking.look_at(context, record.session.id))
+                wait.what = waiting.describe(views.look_at(context, record.session.id))
     if arguments.reply:
         with waiting.Wait(arguments.timeout and arguments.timeout - wait.elapsed, context) as wait:
             for _ in wait:
                 if (receipt := _latest(context, receipt)).turn != "running":
                     break
-                wait.what = waiting.describe(looking.look_at(context, record.session.id))
+                wait.what = waiting.describe(views.look_at(context, record.session.id))
     return receipt
 
 
@@ -112,7 +114,7 @@ def _latest(context: Context, receipt: Receipt) -> Receipt:
 def _judge(context: Context, record: Record, receipt: Receipt, arguments: argparse.Namespace) -> None:
     name = record.name
     if receipt.state in ("queued", "sent") and not arguments.no_wait:
-        now = waiting.describe(looking.look_at(context, record.session.id))
+        now = waiting.describe(views.look_at(context, record.session.id))
         raise NotYetError(
             f"the prompt is still {receipt.state}: {now}",
             f"do not send it again; follow it with: hostagent receipts {name}",
@@ -149,7 +151,7 @@ def _send(arguments: argparse.Namespace) -> None:
         then=arguments.then,
         wants_reply=arguments.reply,
     )
-    wanted = text.accept(data, template)
+    wanted = prompt_text.accept(data, template)
     # What is meant to outlast a reboot can outlast the watchdog's absence too. Anything else fails before it is stored.
     if not (_earlier(context, record, wanted) or (arguments.any_run and arguments.no_wait)):
         waiting.need_watchdog(context)
@@ -164,15 +166,13 @@ def _send(arguments: argparse.Namespace) -> None:
                 f"the prompt is stored, but {error.cause}", f"do not send it again; {error.hint}"
             ) from None
     if arguments.json:
-        terminal.print_json(
-            reports.receipt(record.name, receipt) | ({"reply": receipt.reply} if arguments.reply else {})
-        )
+        output.print_json(reports.receipt(record.name, receipt) | ({"reply": receipt.reply} if arguments.reply else {}))
     _judge(context, record, receipt, arguments)
     if arguments.reply and not arguments.json:
         reply = receipt.reply or ""
         print(values.printable(reply, keep="\n\t") if sys.stdout.isatty() else reply)
     elif not arguments.json:
-        terminal.say(f"prompt {receipt.key or receipt.id} to {record.name} is {receipt.state}")
+        output.say(f"prompt {receipt.key or receipt.id} to {record.name} is {receipt.state}")
 
 
 SEND = Verb(

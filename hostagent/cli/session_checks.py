@@ -5,17 +5,17 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from hostagent import backends
-from hostagent.backends.common import hook_switches
-from hostagent.backends.common.base import Place
+from hostagent import agents
+from hostagent.agents.common import hook_switches
+from hostagent.agents.common.base import Place
 from hostagent.cli.checks import Finding, Findings
 from hostagent.host import programs
 from hostagent.host.paths import Paths
 from hostagent.host.rundir import RunDir
 from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
-from hostagent.ops import environment, opening
 from hostagent.policy import status
+from hostagent.service import environment, runs
 
 # From an agent's start to its first hook, on a busy machine.
 HOOK_PATIENCE = 15.0
@@ -31,20 +31,20 @@ def launchable(found: Sequence[Record]) -> tuple[dict[str, str], list[Finding]]:
     for record in found:
         if status.comes_back(record) or record.session.rest == "parked":
             try:
-                located[record.name] = opening.check(record.spec, _env(record))
+                located[record.name] = runs.check(record.spec, _env(record))
             except HostagentError as error:
                 fix = f"{error.hint} (hostagent set {record.name} ...)"
                 problems.append(Finding("failed", f"{record.name} cannot be started: {error.cause}", fix))
     return located, problems
 
 
-def agents(found: Sequence[Record]) -> Findings:
+def versions(found: Sequence[Record]) -> Findings:
     """Those that sessions run, and those on this shell's PATH."""
     located, _ = launchable([x for x in found if x.spec.is_agent])
     users: dict[tuple[str, str], list[Record]] = {}
     for record in (x for x in found if x.name in located):
         users.setdefault((record.spec.backend, located[record.name]), []).append(record)
-    for name in backends.AGENTS:
+    for name in agents.AGENTS:
         if program := programs.find(name, os.environ.get("PATH", os.defpath)):
             users.setdefault((name, program), [])
     with ThreadPoolExecutor(4) as pool:
@@ -54,7 +54,7 @@ def agents(found: Sequence[Record]) -> Findings:
         older = [x.name for x in theirs if x.run and x.session.agent_version not in (None, version)]
         if version is None:
             detail = f"{program} --version prints no version"
-            yield Finding("failed" if theirs else "warning", detail, f"install {backends.agent(name).title} again")
+            yield Finding("failed" if theirs else "warning", detail, f"install {agents.agent(name).title} again")
         elif older:
             detail = f"{name} {version} is installed, but another version runs in {', '.join(older)}"
             yield Finding("warning", detail, f"run: hostagent restart --when-idle --agent {name}")
@@ -69,7 +69,7 @@ def is_silent(record: Record, wall: float) -> bool:
     run = record.run
     if run is None or run.heard_wall or status.block(record):
         return False
-    agent = backends.agent(run.backend)
+    agent = agents.agent(run.backend)
     speaks_at_start = agent.says_when_ready or agent.is_loading(Place("", record.spec.directory, None))
     prompted = run.turns > 0 or any(x.run == run.token and x.state == "unconfirmed" for x in record.receipts)
     due = prompted or (speaks_at_start and run.box_seen)
@@ -81,8 +81,8 @@ def hooks(paths: Paths, found: Sequence[Record], unheard: Collection[int]) -> Fi
     located, _ = launchable(theirs := [x for x in found if x.spec.is_agent])
     own = {"HOME": paths.home, **os.environ}
     places = [(x.spec.backend, _env(x), x.spec.directory) for x in theirs if x.name in located]
-    places += [(name, own, "/") for name in backends.AGENTS if programs.find(name, own.get("PATH", os.defpath))]
-    switches = (hook_switches.turned_off(backends.agent(name), env, at) for name, env, at in places)
+    places += [(name, own, "/") for name in agents.AGENTS if programs.find(name, own.get("PATH", os.defpath))]
+    switches = (hook_switches.turned_off(agents.agent(name), env, at) for name, env, at in places)
     problems = [
         Finding("failed", f"turned off by {key} in {path}", "remove that key, then restart the agent's sessions")
         for key, path in dict.fromkeys(filter(None, switches))

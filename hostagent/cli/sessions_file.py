@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import yaml
 from yaml import Node, ScalarNode, SequenceNode
 
-from hostagent import backends
+from hostagent import agents
 from hostagent.cli import definition
-from hostagent.host.yamlfile import Document, is_null
+from hostagent.config.yaml_file import Document, is_null
 from hostagent.model import values
 from hostagent.model.record import Record
 from hostagent.model.session import Spec
 from hostagent.model.work import Lease
-from hostagent.ops import defining
+from hostagent.service import definitions
 
 MOST_SESSIONS = 1000
 HINT = "nothing was changed; correct the file"
@@ -36,8 +36,8 @@ class Declaration(NamedTuple):
 
 
 def _agent(text: str) -> str:
-    if text.lower() not in backends.AGENTS:
-        raise ValueError(f"expected one of {', '.join(backends.AGENTS)}")
+    if text.lower() not in agents.AGENTS:
+        raise ValueError(f"expected one of {', '.join(agents.AGENTS)}")
     return text.lower()
 
 
@@ -143,8 +143,8 @@ def content(found: Sequence[Record]) -> dict[str, object]:
 
 def _entry(spec: Spec) -> dict[str, object]:
     agent = spec.backend if spec.is_agent and spec.program == spec.backend else None
-    words = [] if defining.is_login_shell(spec) else [*spec.args] if agent else [spec.program, *spec.args]
-    usual = defining.new_spec(agent, words, "", {})
+    words = [] if definitions.is_login_shell(spec) else [*spec.args] if agent else [spec.program, *spec.args]
+    usual = definitions.new_spec(agent, words, "", {})
     entry = {"agent": agent, "args" if agent else "command": words, "env": sorted(spec.env)}
     return {key: value for key, value in entry.items() if value} | {
         field: option.show(getattr(spec, field))

@@ -7,16 +7,18 @@ import shlex
 import subprocess
 import sys
 
-from hostagent import backends
-from hostagent.cli import terminal, waiting
+from hostagent import agents
+from hostagent.cli import output, waiting
 from hostagent.cli.verbs import Verb
-from hostagent.host import embedded, files, install, programs, settings_file, systemctl, unit_names
+from hostagent.config import settings_file
+from hostagent.host import files, programs
 from hostagent.host import paths as host_paths
 from hostagent.host.paths import PACKAGE, Paths
+from hostagent.host.systemd import embedded, install, systemctl, unit_names
 from hostagent.model.errors import BadInputError, HostagentError
 from hostagent.model.record import Record
-from hostagent.ops import outsiders, stopping
-from hostagent.ops.context import Context
+from hostagent.service import discover, stopping
+from hostagent.service.context import Context
 from hostagent.store import records
 
 
@@ -27,7 +29,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask before --undo stops running sessions")
     parser.add_argument("--lingered", action="store_true", help=argparse.SUPPRESS)  # root has just turned it on
-    terminal.json_option(parser)
+    output.json_option(parser)
 
 
 def _linger_mark(paths: Paths) -> str:
@@ -62,7 +64,7 @@ def _await_manager(paths: Paths, patience: float) -> None:
 
 def _set_up(arguments: argparse.Namespace) -> list[str]:
     paths, tmux = host_paths.find(), programs.need_tmux()
-    settings_file.load(paths.settings, backends.AGENTS)
+    settings_file.load(paths.settings, agents.AGENTS)
     done = _provide_manager(paths, pwd.getpwuid(os.getuid())) + ["linger"] * arguments.lingered
     _await_manager(paths, 30 if done else 3)
     systemctl.need_bus(paths)
@@ -97,9 +99,9 @@ _DONE = {
 
 
 def _resume_command(record: Record, home: str) -> str:
-    spec, agent = record.spec, backends.agent(record.spec.backend)
+    spec, agent = record.spec, agents.agent(record.spec.backend)
     env = {"HOME": home, **spec.inherited, **spec.env}
-    folders = "".join(f"{name}={shlex.quote(env[name])} " for name in outsiders.folder_variables(agent, env))
+    folders = "".join(f"{name}={shlex.quote(env[name])} " for name in discover.folder_variables(agent, env))
     words = [spec.program, *agent.resume_command(record.session.conversation or "")[1:], *spec.args]
     return f"cd {shlex.quote(spec.directory)} && {folders}{shlex.join(words)}"
 
@@ -108,7 +110,7 @@ def _undo(arguments: argparse.Namespace) -> None:
     context = waiting.lenient_context()
     paths, found = context.paths, records.select(context.db)
     if (running := [record.name for record in found if record.run]) and not arguments.yes:
-        terminal.confirm(f"Stop {', '.join(running)} and remove hostagent's units?")
+        output.confirm(f"Stop {', '.join(running)} and remove hostagent's units?")
     with waiting.progress("stopping the sessions"):
         stopping.stop(context, found, "setup --undo")
     if systemctl.answers(paths):
@@ -116,13 +118,13 @@ def _undo(arguments: argparse.Namespace) -> None:
         install.put(dict.fromkeys(install.wanted_files(paths, "")))
         systemctl.call(paths, "daemon-reload", timeout=60)
     homes = {(x.spec.backend, x.session.agent_home) for x in found if x.session.agent_home}
-    homes |= {(name, backends.agent(name).home({**os.environ, "HOME": paths.home})) for name in backends.AGENTS}
-    removed = [path for name, home in sorted(homes) for path in backends.agent(name).undo(home)]
+    homes |= {(name, agents.agent(name).home({**os.environ, "HOME": paths.home})) for name in agents.AGENTS}
+    removed = [path for name, home in sorted(homes) for path in agents.agent(name).undo(home)]
     embedded.stop(paths)
     files.remove_tree(paths.runtime)
     commands = {x.name: _resume_command(x, paths.home) for x in found if x.session.conversation and x.session.had_turn}
     if arguments.json:
-        terminal.print_json({"removed": removed, "data": paths.state, "resume": commands})
+        output.print_json({"removed": removed, "data": paths.state, "resume": commands})
     else:
         lines = [
             "stopped the watchdog and removed the units",
@@ -130,7 +132,7 @@ def _undo(arguments: argparse.Namespace) -> None:
             f"the data stays in {paths.state}",
         ]
         lines += ["\nto resume the conversations without hostagent:"] * bool(commands)
-        terminal.say("\n".join(lines + [f"  {command}  # {name}" for name, command in commands.items()]))
+        output.say("\n".join(lines + [f"  {command}  # {name}" for name, command in commands.items()]))
     if os.path.exists(_linger_mark(paths)):
         sys.stdout.flush()
         try:
@@ -138,7 +140,7 @@ def _undo(arguments: argparse.Namespace) -> None:
             files.remove(_linger_mark(paths))
         except HostagentError as error:
             if not arguments.lingered:
-                terminal.warn(f"{error.cause}; {error.hint}")
+                output.warn(f"{error.cause}; {error.hint}")
 
 
 def _for_user(arguments: argparse.Namespace) -> int:
@@ -193,7 +195,7 @@ def _run(arguments: argparse.Namespace) -> int:
         return 0
     done = _set_up(arguments)
     if arguments.json:
-        terminal.print_json({"changed": bool(done), "steps": done})
+        output.print_json({"changed": bool(done), "steps": done})
     else:
         print(
             "\n".join(

@@ -3,17 +3,18 @@
 import argparse
 import shlex
 
-from hostagent.cli import events, terminal, waiting
+from hostagent.cli import events, output, waiting
 from hostagent.cli.verbs import Verb
-from hostagent.host import cgroups, unit_names
+from hostagent.host import cgroups
+from hostagent.host.systemd import unit_names
 from hostagent.model.errors import NotYetError
 from hostagent.model.time import Now
 from hostagent.model.values import printable, show_duration, show_size
 from hostagent.model.work import Lease
-from hostagent.ops import looking, reports
-from hostagent.ops.context import Context
-from hostagent.ops.looking import View
 from hostagent.policy import prompts, status
+from hostagent.service import reports, views
+from hostagent.service.context import Context
+from hostagent.service.views import View
 from hostagent.store import history, records
 
 LAST_EVENTS = 8
@@ -21,7 +22,7 @@ LAST_EVENTS = 8
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="the session")
-    terminal.json_option(parser)
+    output.json_option(parser)
 
 
 def _lease(lease: Lease, stranded: bool, now: Now) -> str:
@@ -37,7 +38,7 @@ def _rows(context: Context, view: View) -> list[tuple[str, str | None]]:
     record, now = view.record, context.now()
     session, spec = record.session, record.spec
     cgroup = cgroups.of(view.pid) if view.pid else None
-    client = "attached" if looking.attached(context.paths, record.name) else "in the background"
+    client = "attached" if views.attached(context.paths, record.name) else "in the background"
     memory = [
         cgroup and show_size(cgroups.memory_bytes(cgroup)),
         spec.memory_max and f"(max: {show_size(spec.memory_max)})",
@@ -50,7 +51,7 @@ def _rows(context: Context, view: View) -> list[tuple[str, str | None]]:
     ]
     return [
         ("Detail", reports.detail(view)),
-        ("Limit resets", terminal.local_time(session.block_until_wall) if session.block_until_wall else None),
+        ("Limit resets", output.local_time(session.block_until_wall) if session.block_until_wall else None),
         ("Needs you", ", ".join(status.needs(record, context.settings, now))),
         (
             "Owes work",
@@ -81,26 +82,26 @@ def _rows(context: Context, view: View) -> list[tuple[str, str | None]]:
 
 def _run(arguments: argparse.Namespace) -> int:
     context = waiting.lenient_context()
-    (view,) = looking.look(context, [records.named(context.db, arguments.name)])
+    (view,) = views.look(context, [records.named(context.db, arguments.name)])
     if arguments.json:
-        terminal.print_json(reports.session(context, view))
+        output.print_json(reports.session(context, view))
         return 0
     record, session = view.record, view.record.session
     state = reports.state_text(view)
     since = (
-        f"since {terminal.local_time(session.state_wall)}; {show_duration(context.now().wall - session.state_wall)} ago"
+        f"since {output.local_time(session.state_wall)}; {show_duration(context.now().wall - session.state_wall)} ago"
     )
-    dot = terminal.coloured("●" if view.pid else "○", view.state)
+    dot = output.coloured("●" if view.pid else "○", view.state)
     print(f"{dot} {record.name} - {record.spec.backend} {session.agent_version or ''}".rstrip())
-    print(f"{'State':>13}: {terminal.coloured(state, view.state)} {since}")
+    print(f"{'State':>13}: {output.coloured(state, view.state)} {since}")
     for label, value in _rows(context, view):
         if value:
-            print(terminal.wrapped(f"{label:>13}: ", printable(value).rstrip()))
+            print(output.wrapped(f"{label:>13}: ", printable(value).rstrip()))
     if view.state in ("failed", "finished") and session.last_output:
-        terminal.say(f"\nIts last output:\n{session.last_output}")
+        output.say(f"\nIts last output:\n{session.last_output}")
     print()
     for event in history.events(context.db, LAST_EVENTS, session.id):
-        print(terminal.clipped(events.line(event, named=False)))
+        print(output.clipped(events.line(event, named=False)))
     return 0 if view.pid else NotYetError.exit_code
 
 

@@ -6,9 +6,9 @@ from hostagent.cli import lifecycle, selection, waiting
 from hostagent.cli.verbs import Verb, checked
 from hostagent.model import values
 from hostagent.model.errors import NotYetError
-from hostagent.ops import looking
-from hostagent.ops.looking import View
 from hostagent.policy import prompts, status
+from hostagent.service import views
+from hostagent.service.views import View
 
 
 def _configure(parser: argparse.ArgumentParser) -> None:
@@ -29,12 +29,12 @@ def _has_reached(view: View, states: list[str]) -> bool:
 
 def _run(arguments: argparse.Namespace) -> None:
     context = waiting.lenient_context()
-    views = selection.select(context, arguments)
-    found = [view.record for view in views]
-    left = [view.record for view in views if not _has_reached(view, arguments.until)]
+    seen = selection.select(context, arguments)
+    found = [view.record for view in seen]
+    left = [view.record for view in seen if not _has_reached(view, arguments.until)]
     with waiting.Wait(arguments.timeout) as wait:
         for _ in wait:
-            while left and _has_reached(view := looking.look_at(context, left[0].session.id), arguments.until):
+            while left and _has_reached(view := views.look_at(context, left[0].session.id), arguments.until):
                 left.pop(0)
             if not left:
                 wait.clear()

@@ -7,13 +7,13 @@ import threading
 import time
 from collections.abc import Iterator
 
-from hostagent.cli import terminal
+from hostagent.cli import output
 from hostagent.host import paths as host_paths
 from hostagent.model.errors import HostagentError
 from hostagent.model.values import printable, show_duration
-from hostagent.ops import reports
-from hostagent.ops.context import Context
-from hostagent.ops.looking import View
+from hostagent.service import reports
+from hostagent.service.context import Context
+from hostagent.service.views import View
 
 # It restarts itself within a second of being killed.
 WATCHDOG_PATIENCE = 3.0
@@ -31,7 +31,7 @@ def lenient_context() -> Context:
     """For verbs that have to work whatever else is wrong."""
     context = Context()
     for problem in context.settings_error.problems if context.settings_error else []:
-        terminal.warn(problem)
+        output.warn(problem)
     return context
 
 
@@ -90,7 +90,7 @@ class Wait:
     def _show(self, line: str) -> None:
         if sys.stderr.isatty() and line != self._shown:
             room = (os.get_terminal_size(2).columns or 80) - 1
-            print(f"\r\x1b[K{terminal.fit(line, room).rstrip()}", end="", file=sys.stderr, flush=True)
+            print(f"\r\x1b[K{output.fit(line, room).rstrip()}", end="", file=sys.stderr, flush=True)
             self._shown = line
 
     def clear(self) -> None:

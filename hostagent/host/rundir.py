@@ -21,8 +21,9 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
-from hostagent.host import files, processes, snapshots
+from hostagent.host import files, processes
 from hostagent.host.paths import Paths
+from hostagent.host.tmux import snapshots
 from hostagent.model.observation import Evidence, Phase
 from hostagent.model.terminal import Snapshot, last_run
 

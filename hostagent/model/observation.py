@@ -6,17 +6,20 @@ from typing import Literal, NamedTuple
 from hostagent.model.session import Block
 
 SignalKind = Literal[
-    "ready",  # it has started, or changed conversation
-    "prompt",  # it has accepted `prompt`
+    "ready",  # the agent has started, or has changed conversation
+    "prompt",  # it was given `prompt`; if `tentative`, one of the user's own hooks may still reject that
+    "accepted",  # it has taken up the prompt that was tentative
+    "rejected",  # one of the user's own hooks has rejected that prompt; `error` says why
     "busy",  # its status shows work in progress
     "tool",  # a tool has run; for a shell tool, `command` and `output`
     "dialog",  # it waits for a person's answer
     "answered",  # it waits for one no longer
-    "done",  # the turn has ended with `reply`
-    "failed",  # the turn has ended in an error; `block` if that was a login or a usage limit
-    "idle",  # its status shows no turn; if one was in progress, a person has cancelled it
+    "done",  # the turn has ended with `reply`; if `tentative`, one of the user's own hooks may still prolong the turn
+    "failed",  # the turn has ended in `error`; `block` if that was a login or a usage limit
+    "cancelled",  # there is evidence that a person has cancelled the turn
+    "idle",  # it shows no turn, and nothing says how the last one ended
     "leaving",  # it is about to change conversation; its status will say to which
-    "note",  # nothing but the conversation's id
+    "note",  # nothing but the facts that any signal may carry
 ]
 # A run is prepared until its unit takes it up or somebody voids it, and over once its program is gone.
 Phase = Literal["prepared", "void", "starting", "live", "over"]
@@ -39,7 +42,13 @@ class Signal(NamedTuple):
     reply: str | None = None
     block: Block | None = None
     resets_wall: float | None = None
-    background: bool = False
+    tentative: bool = False
+    error: str = ""  # the agent's own words
+    transient: bool = False  # the error passes by itself: an overload, a 5xx or a lost connection
+    # Any signal may carry these three. None means that the signal does not say.
+    background: bool | None = None  # a task, monitor, timer or child session of the agent's own is pending
+    mode: str | None = None  # the permission mode, in the agent's own word
+    directory: str | None = None  # where the conversation runs, such as a worktree that the agent has made
     command: str | None = None
     output: str | None = None
     written_wall: float | None = None  # when a status file or transcript said so; None if that is not known

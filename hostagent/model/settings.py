@@ -1,6 +1,6 @@
 """The settings and their defaults. Durations are in seconds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hostagent.model.time import DAY, HOUR, MINUTE
@@ -10,12 +10,20 @@ NUDGE_TEXT = (
     "Check whether the work is still needed; if it is, carry on with it."
 )
 
+# What `ls --needs-me` can list, and `notify` announces.
+ALARMS = (
+    *("failed", "crash-looping", "blocked", "stalled", "turn-failed", "stranded", "expired", "check-failed"),
+    *("prompt-held", "prompt-unconfirmed", "prompt-rejected", "prompt-cancelled", "prompt-expired", "store"),
+)
+
 
 class Settings(NamedTuple):
     metrics_listen: str | None = "127.0.0.1:19747"
     metrics_textfile: str | None = None
     stalled_after: float = 30 * MINUTE
     notify: str | None = None
+    notify_urls: Sequence[str] = ()
+    notify_events: Sequence[str] = ALARMS
     tmux_conf: str | None = None
 
     backoff_first: float = 1
@@ -36,10 +44,12 @@ class Settings(NamedTuple):
 
     leases_tell_agent: bool = True
     leases_pull_requests: bool = True
+    leases_agent_commands: bool = False
     leases_check_every: float = 10 * MINUTE
     leases_check_timeout: float = 30
 
     prompts_confirm_within: float = 20
+    prompts_held_after: float = 2 * MINUTE
     prompts_then_timeout: float = 10 * MINUTE
 
     scrollback_enabled: bool = True

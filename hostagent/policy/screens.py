@@ -6,7 +6,7 @@ from hostagent.model.observation import Patterns, Screen, ScreenKind
 from hostagent.model.record import Record
 from hostagent.model.session import Block
 from hostagent.model.time import Now
-from hostagent.policy import activity
+from hostagent.policy import turns
 
 # How long a screen may go unrecognised before it counts as a dialog: while starting, and once the agent is up.
 STARTING_GRACE = 20.0
@@ -53,7 +53,7 @@ def see(record: Record, kind: ScreenKind, screen: Screen, box_means_ready: bool,
         if run.covered:
             record = record.noting("unblocked", "its input box is showing")
         record = record.with_run(covered=None, strange_at=None, screen="", box_seen=True)
-        return activity.become_ready(record, now) if box_means_ready else record
+        return turns.become_ready(record, now) if box_means_ready else record
     if kind == "unknown" and not run.covered:
         if run.strange_at is None:
             return record.with_run(strange_at=now.clock)

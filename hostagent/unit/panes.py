@@ -2,7 +2,8 @@
 
 import sys
 
-from hostagent.host import files, layouts, paths, rundir, snapshots
+from hostagent.host import files, paths, rundir
+from hostagent.host.tmux import layouts, snapshots
 from hostagent.model.errors import HostagentError
 
 

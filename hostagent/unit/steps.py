@@ -4,13 +4,14 @@ import contextlib
 import os
 import sys
 
-from hostagent.host import cgroups, processes, systemctl, unit_names
+from hostagent.host import cgroups, processes
+from hostagent.host.systemd import systemctl, unit_names
 from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Evidence
 from hostagent.model.record import Record
-from hostagent.ops import closing
-from hostagent.ops.context import Context
-from hostagent.policy import launching
+from hostagent.policy import runs
+from hostagent.service import endings
+from hostagent.service.context import Context
 from hostagent.store import records
 
 
@@ -28,7 +29,7 @@ def run(step: str, name: str) -> int:
 
 def launch(context: Context, name: str) -> None:
     """No run was laid out for this start. Lay one out, and print its token."""
-    from hostagent.ops import opening
+    from hostagent.service import runs as run_service
 
     record = records.named(context.db, name)
     number = record.session.id
@@ -40,10 +41,10 @@ def launch(context: Context, name: str) -> None:
             if record.run and not record.session.stopped and context.rundir(record).phase()[0] == "prepared":
                 print(record.run.token)  # the watchdog has laid one out meanwhile
                 return
-            record = closing.settle(context, record, "it was called off")
+            record = endings.settle(context, record, "it was called off")
             if not was_on_its_way:
-                record = context.change(number, lambda x: launching.start(x, "systemctl"))
-            if token := opening.prepare(context, record):
+                record = context.change(number, lambda x: runs.start(x, "systemctl"))
+            if token := run_service.prepare(context, record):
                 print(token)
                 return
             if not context.load(number).run:
@@ -63,9 +64,7 @@ def finish(context: Context, name: str) -> None:
         if record.run and context.rundir(record).invocation() == os.environ.get("INVOCATION_ID"):
             _close(context, record, job, shutdown)
         elif job == "stop" and not shutdown:
-            context.change(
-                number, lambda x: x if x.run and x.run.ending else launching.stop(x, "systemctl", context.now())
-            )
+            context.change(number, lambda x: x if x.run and x.run.ending else runs.stop(x, "systemctl", context.now()))
     finally:
         context.wake(number)
 
@@ -94,4 +93,4 @@ def _close(context: Context, record: Record, job: str | None, shutdown: bool) ->
         leftovers=[who for who in others if who],
     )
     rundir.record_ending(evidence)  # if the store cannot be written now, whoever closes the run later still knows
-    closing.close(context, record)
+    endings.close(context, record)

@@ -2,15 +2,15 @@
 
 import time
 
-from hostagent import backends
+from hostagent import agents
 from hostagent.host import cgroups, processes
-from hostagent.host.tmux import Tmux
+from hostagent.host.tmux.server import Tmux
 from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Screen, ScreenKind
 from hostagent.model.record import Record
-from hostagent.ops import hearing, looking, sending
-from hostagent.ops.context import Context
-from hostagent.policy import prompts, screens, tending
+from hostagent.policy import prompts, reconcile, screens
+from hostagent.service import delivery, turns, views
+from hostagent.service.context import Context
 
 SETTLE = 0.03
 # Terminal programs take an Enter that follows a paste too closely for part of it.
@@ -25,7 +25,7 @@ class Pane:
         self._id = record.session.id
         self._rundir = context.rundir(record)
         self._server = server
-        self._agent = backends.agent(record.spec.backend)
+        self._agent = agents.agent(record.spec.backend)
         self._tmux = Tmux(context.paths.socket(record.name), server)
         self._last: tuple[int | None, Screen] | None = None
         self.token = self._rundir.token
@@ -56,8 +56,8 @@ class Pane:
             seen, signal = record, self._agent.read_screen(screen, kind, self._context.now().wall)
             record = self._own_word()  # the turn may have ended since the screen was drawn
             if record.run and (record.run.busy or record.run.asking):
-                record = self._context.change(self._id, lambda x: hearing.take_status(self._context, x, seen, signal))
-        return self._see(*self.look()) if tending.wants_screen(record, self._context.now()) else record
+                record = self._context.change(self._id, lambda x: turns.take_status(self._context, x, seen, signal))
+        return self._see(*self.look()) if reconcile.wants_screen(record, self._context.now()) else record
 
     def obstacle(self) -> str | None:
         """Why the screen forbids typing. It has to show an empty input box, and stay so."""
@@ -68,7 +68,7 @@ class Pane:
             if kind == "empty" and screen.cursor != before.cursor:
                 return "its screen has not settled"
         record = self._see(kind, screen)
-        if kind == "empty" and self._agent.is_loading(hearing.place(record)):
+        if kind == "empty" and self._agent.is_loading(turns.place(record)):
             return "it has not reported that it is ready"
         shown = self._agent.read_screen(screen, kind, self._context.now().wall)
         return "it is working" if shown and shown.kind == "busy" else screens.OBSTACLES.get(kind)
@@ -76,11 +76,11 @@ class Pane:
     def _own_word(self) -> Record:
         """The record, with all that the agent has said up to this moment."""
         seen = self._context.change(self._id, lambda x: x)
-        signal = hearing.read_status(seen, self._rundir.program())
-        return self._context.change(self._id, lambda x: hearing.take_status(self._context, x, seen, signal))
+        signal = turns.read_status(seen, self._rundir.program())
+        return self._context.change(self._id, lambda x: turns.take_status(self._context, x, seen, signal))
 
     def _takes_input(self, record: Record) -> bool:
-        return record.in_run(self.token) and not record.session.stopped and not tending.obstacle(record)
+        return record.in_run(self.token) and not record.session.stopped and not reconcile.obstacle(record)
 
     def deliver(self) -> None:
         """Commit the attempt, paste, look again, and press Enter."""
@@ -88,7 +88,7 @@ class Pane:
 
         def begin(record: Record) -> Record:
             if self._takes_input(record):
-                record, text = sending.begin(context, record, at_launch=False)
+                record, text = delivery.begin(context, record, at_launch=False)
                 texts.append(text)
             return record
 
@@ -120,7 +120,7 @@ class Pane:
 
     def keeps_awake(self, record: Record) -> str | None:
         """Why it cannot be parked. An agent's tools, and other panes, run in process sessions of their own."""
-        if looking.attached(self._context.paths, record.name):
+        if views.attached(self._context.paths, record.name):
             return "a client is attached"
         own = {processes.session_of(pid) for pid in (self._server, self._rundir.program()) if pid}
         if any(

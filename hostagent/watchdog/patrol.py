@@ -6,19 +6,20 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from hostagent.host import files, processes, ssh_agent, systemctl, unit_names
+from hostagent.host import files, processes, ssh_agent
+from hostagent.host.systemd import systemctl, unit_names
 from hostagent.model.errors import HostagentError
 from hostagent.model.settings import Settings
 from hostagent.model.time import HOUR, MINUTE
-from hostagent.ops import scrollback
-from hostagent.ops.context import Context
 from hostagent.policy import pacing
+from hostagent.service import scrollback
+from hostagent.service.context import Context
 from hostagent.store import history, records
-from hostagent.watchdog.snapshotter import Snapshotter
-from hostagent.watchdog.tender import Tender
+from hostagent.watchdog.reconcile import Tender
+from hostagent.watchdog.scrollback import Snapshotter
 
 if TYPE_CHECKING:
-    from hostagent.watchdog.exporter import Exporter
+    from hostagent.watchdog.metrics import Exporter
 
 EVERY = 15.0
 
@@ -112,7 +113,7 @@ class Patrol:
 
     def _export(self) -> None:
         if self._exporter is None:
-            from hostagent.watchdog.exporter import Exporter  # a slow import, which no launch should wait for
+            from hostagent.watchdog.metrics import Exporter  # a slow import, which no launch should wait for
 
             self._exporter = Exporter(self._context.paths)
         self._exporter.passed(self._context.settings)

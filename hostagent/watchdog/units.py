@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from hostagent.host import bus, unit_names
+from hostagent.host.systemd import bus, unit_names
 from hostagent.model.errors import HostagentError
 
 

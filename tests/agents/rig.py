@@ -12,10 +12,10 @@ import termios
 import time
 from pathlib import Path
 
-from hostagent import backends
-from hostagent.host.tmux import Tmux
-from hostagent.ops.context import Context
+from hostagent import agents
+from hostagent.host.tmux.server import Tmux
 from hostagent.policy import screens
+from hostagent.service.context import Context
 from hostagent.store import records
 from tests.support import agent_clis
 from tests.support.waiting import until
@@ -46,7 +46,7 @@ TRANSCRIPTS = {
 class Rig:
     def __init__(self, agent, machine, model):
         self.agent, self.machine, self.model = agent, machine, model
-        self.backend = backends.agent(agent)
+        self.backend = agents.agent(agent)
         launch = agent_clis.prepare(agent, machine.home)
         self.args = launch.args
         self.env = launch.env | {"PATH": f"{launch.env['PATH'].partition(':')[0]}:{machine.env['PATH']}"}

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from hostagent.policy.text import LARGEST_PROMPT
+from hostagent.policy.prompt_text import LARGEST_PROMPT
 from tests.agents.rig import NAME, TRUST
 from tests.support import agent_clis
 from tests.support.waiting import until

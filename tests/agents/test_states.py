@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hostagent.ops import reports
+from hostagent.service import reports
 from tests.agents.rig import HEADLESS, NAME, PATIENCE
 from tests.support import gh
 from tests.support.waiting import until

@@ -6,7 +6,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from hostagent.host import snapshots
+from hostagent.host.tmux import snapshots
 from hostagent.model.terminal import SEAM
 from tests.support.terminal import ask, history, panes, printed
 from tests.support.waiting import until

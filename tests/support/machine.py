@@ -9,15 +9,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hostagent.host import embedded
 from hostagent.host.paths import Paths
+from hostagent.host.systemd import embedded
 from tests.support import network
 from tests.support.commands import missing, run
 from tests.support.user import ROOT, STANDIN, User
 
 # `setup` never starts the embedded manager on a machine that has booted with systemd.
 START_MANAGER = (
-    f"import os, pwd, sys; sys.path.insert(0, {str(ROOT)!r}); from hostagent.host import embedded, paths; "
+    f"import os, pwd, sys; sys.path.insert(0, {str(ROOT)!r}); from hostagent.host import paths; "
+    "from hostagent.host.systemd import embedded; "
     "embedded.start(paths.find(), pwd.getpwuid(os.getuid()))"
 )
 

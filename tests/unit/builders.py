@@ -6,7 +6,7 @@ from hostagent.model.session import Session, Spec
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.model.work import Lease
-from hostagent.policy import activity, launching, leases
+from hostagent.policy import leases, runs, turns
 
 SETTINGS = Settings()
 
@@ -21,9 +21,7 @@ def defined(backend="claude", lease=None, number=1, **spec):
 
 
 def launched(record, now):
-    return activity.become_ready(
-        launching.open_run(record, f"run-{now.clock}", "talk", record.session.had_turn, now), now
-    )
+    return turns.become_ready(runs.open_run(record, f"run-{now.clock}", "talk", record.session.had_turn, now), now)
 
 
 def running(backend="claude", **spec):
@@ -32,5 +30,5 @@ def running(backend="claude", **spec):
 
 def hear(record, now, *kinds, **fields):
     for kind in kinds:
-        record = activity.hear(record, Signal(kind, **fields), SETTINGS, now)
+        record = turns.hear(record, Signal(kind, **fields), SETTINGS, now)
     return record

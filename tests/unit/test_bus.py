@@ -3,7 +3,7 @@
 import pytest
 from pystemd.dbusexc import DBusBaseError
 
-from hostagent.host import bus
+from hostagent.host.systemd import bus
 from hostagent.model.errors import HostagentError
 
 

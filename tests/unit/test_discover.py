@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hostagent import backends
-from hostagent.backends.common import arguments
-from hostagent.cli import discover
+from hostagent import agents
+from hostagent.agents.common import arguments
+from hostagent.cli import discover as verb
 from hostagent.model import values
-from hostagent.ops import outsiders
+from hostagent.service import discover
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from hostagent.ops import outsiders
     ],
 )
 def test_an_agent_is_known_by_its_program_or_its_script(line, found):
-    assert outsiders.recognise(line.split(), backends.AGENTS) == found
+    assert discover.recognise(line.split(), agents.AGENTS) == found
 
 
 @pytest.mark.parametrize(
@@ -36,15 +36,15 @@ def test_an_agent_is_known_by_its_program_or_its_script(line, found):
     ],
 )
 def test_flags_are_kept_and_prompts_and_resume_options_are_not(agent, line, kept):
-    assert discover.kept_flags(backends.agent(agent), line.split()) == kept.split()
+    assert verb.kept_flags(agents.agent(agent), line.split()) == kept.split()
 
 
-@given(st.sampled_from(backends.AGENTS), st.data())
+@given(st.sampled_from(agents.AGENTS), st.data())
 def test_add_accepts_whatever_is_kept(name, data):
-    agent = backends.agent(name)
+    agent = agents.agent(name)
     words = st.sampled_from([*(word for kind in agent.options for word in kind), "--model", "--", "x", "- a b"])
     given_words = data.draw(st.lists(words, max_size=6))
-    kept = discover.kept_flags(agent, given_words)
+    kept = verb.kept_flags(agent, given_words)
     assert set(kept) <= set(given_words)
     arguments.check(agent, kept)
 
@@ -53,7 +53,7 @@ def test_add_accepts_whatever_is_kept(name, data):
 def test_a_proposed_name_is_valid_free_and_no_option(directory, others):
     taken = []
     for _ in range(others + 1):
-        name = values.name(discover.free_name(directory, "claude", taken))
+        name = values.name(verb.free_name(directory, "claude", taken))
         assert name not in taken
         assert not name.startswith("-")
         taken.append(name)

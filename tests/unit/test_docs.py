@@ -8,11 +8,11 @@ from typing import get_args
 import pytest
 
 from hostagent.cli import verbs
-from hostagent.host import settings_file
+from hostagent.config import settings_file
 from hostagent.model.session import NudgeCause, Restart, State
 from hostagent.model.settings import Settings
 from hostagent.model.work import OUTCOMES, LeaseState, ReceiptState
-from hostagent.ops import metrics
+from hostagent.service import metrics
 from tests.support.user import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,7 +59,7 @@ def test_every_verb_and_option_is_described():
 
 def test_every_setting_is_listed_with_its_default():
     listed = first_column(page("settings.md"), "Key")
-    assert set(listed) == {*settings_file.KEYS, "groups.NAME.max_active", "screens.AGENT.KIND"}
+    assert set(listed) == {*settings_file.KEYS, *settings_file.LISTS, "groups.NAME.max_active", "screens.AGENT.KIND"}
     listed["nudge.text"] = re.search(r"(?m)^> (.*)", page("settings.md"))[1]
     for key, parse in settings_file.KEYS.items():
         assert parse(listed[key].strip("`")) == getattr(Settings(), key.replace(".", "_")), key

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hostagent.host import envfile
+from hostagent.config import env_file
 from hostagent.model.errors import BadInputError, FileProblemsError
 
 NAMES = st.from_regex(r"[A-Za-z_][A-Za-z0-9_]{0,6}", fullmatch=True)
@@ -36,7 +36,7 @@ def assignments(draw):
 def test_it_reads_the_same_however_it_is_saved(tmp_path, variables, lead, gap, newline, encoding):
     text = "\n".join(f"{lead}{name}{gap}={gap}{written}" for name, (_, written) in variables.items())
     (tmp_path / "env").write_text(text, encoding, newline=newline)
-    assert envfile.read(str(tmp_path / "env")) == {name: value for name, (value, _) in variables.items()}
+    assert env_file.read(str(tmp_path / "env")) == {name: value for name, (value, _) in variables.items()}
 
 
 @pytest.mark.parametrize(
@@ -52,29 +52,29 @@ def test_it_reads_the_same_however_it_is_saved(tmp_path, variables, lead, gap, n
     ],
 )
 def test_nothing_is_expanded(written, value):
-    assert envfile.parse(f"A={written}", "f") == {"A": value}
+    assert env_file.parse(f"A={written}", "f") == {"A": value}
 
 
 def test_every_mistake_is_named_by_its_line_and_no_value_is_repeated():
     with pytest.raises(FileProblemsError) as refused:
-        envfile.parse("A='two\nlines'\nhunter2\n1B=hunter2\nOK=1\nC=\"hunter2\nD=hunter\0\n", "f")
+        env_file.parse("A='two\nlines'\nhunter2\n1B=hunter2\nOK=1\nC=\"hunter2\nD=hunter\0\n", "f")
     assert refused.value.problems == [f"f:{line}: expected NAME=VALUE" for line in (3, 4, 6, 7)]
 
 
 @given(st.text("A= \n#'\"\\\0", max_size=30))
 def test_any_text_is_read_or_refused_and_no_value_holds_a_nul(text):
     with contextlib.suppress(FileProblemsError):
-        assert "\0" not in "".join(envfile.parse(text, "f").values())
+        assert "\0" not in "".join(env_file.parse(text, "f").values())
 
 
 @pytest.mark.parametrize("start", ["", "A", "A=", "A=x", 'A="', "export"])
 def test_a_long_run_of_blanks_is_no_trouble(start):
     with pytest.raises(FileProblemsError):
-        envfile.parse(start + " " * 1_000_000 + "\0", "f")
+        env_file.parse(start + " " * 1_000_000 + "\0", "f")
 
 
 def test_a_file_that_is_missing_or_endless_is_refused(tmp_path):
     with pytest.raises(BadInputError, match="No such file"):
-        envfile.read(str(tmp_path / "gone"))
+        env_file.read(str(tmp_path / "gone"))
     with pytest.raises(BadInputError, match="larger than 1 MiB"):
-        envfile.read("/dev/zero")
+        env_file.read("/dev/zero")

@@ -8,17 +8,18 @@ import pytest
 from tests.support.commands import run
 from tests.support.user import ROOT
 
-BELOW = {"model", "policy", "store", "host", "backends"}
+BELOW = {"model", "policy", "store", "host", "config", "agents"}
 MAY_USE = {
     "model": set(),
     "policy": {"model"},
     "store": {"model"},
     "host": {"model"},
-    "backends": {"model", "host.files", "host.processes", "host.programs"},
-    "ops": BELOW,
-    "unit": BELOW | {"ops"},
-    "watchdog": BELOW | {"ops"},
-    "cli": BELOW | {"ops"},
+    "config": {"model"},
+    "agents": {"model", "host.files", "host.processes", "host.programs"},
+    "service": BELOW,
+    "unit": BELOW | {"service"},
+    "watchdog": BELOW | {"service"},
+    "cli": BELOW | {"service"},
 }
 EFFECTS = {"os", "sys", "time", "subprocess", "sqlite3", "socket", "threading", "pathlib", "random"}
 SLOW = {"dataclasses", "pathlib", "shutil", "yaml", "libtmux", "pystemd", "prometheus_client", "asyncio"}
@@ -52,8 +53,8 @@ def test_imports_point_one_way(layer):
     ("modules", "forbidden"),
     [
         ("unit.hook store.connection host.wake host.processes", SLOW | {"typing", "re", "json", "socket", "enum"}),
-        ("cli.main cli.listing cli.status ops.hearing backends.claude", SLOW),
-        ("cli.send unit.steps ops.opening", SLOW),
+        ("cli.main cli.listing cli.status service.turns agents.claude", SLOW),
+        ("cli.send unit.steps service.runs", SLOW),
     ],
 )
 def test_lean_paths_import_nothing_slow(modules, forbidden):

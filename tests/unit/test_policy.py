@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hostagent.model.observation import Evidence
 from hostagent.model.time import DAY, HOUR
 from hostagent.model.work import Lease, Receipt
-from hostagent.policy import endings, launching, leases, nudges, pacing, prompts, status, tending
+from hostagent.policy import endings, leases, nudges, pacing, prompts, reconcile, runs, status
 from hostagent.policy.pacing import Starter
 from tests.unit.builders import SETTINGS, at, defined, hear, launched, running
 
@@ -49,20 +49,20 @@ def test_dying_65_seconds_after_each_start_brings_growing_delays_and_a_signal():
         clock += 65 + waits[-1]
     assert waits == [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
     assert status.crash_looping(record)
-    assert tending.next_step(record, None, SETTINGS, at(clock - 1)) == "rest"
-    assert tending.next_step(record, None, SETTINGS, at(clock - 1, "second")) == "launch"
+    assert reconcile.next_step(record, None, SETTINGS, at(clock - 1)) == "rest"
+    assert reconcile.next_step(record, None, SETTINGS, at(clock - 1, "second")) == "launch"
     assert close(launched(record, at(clock)), at(clock + HOUR), status=1).session.retry_at is None
 
 
 def test_nothing_is_launched_over_a_run_that_is_not_closed():
     for phase in ("prepared", "void", "starting", "over"):
-        assert tending.next_step(running(), phase, SETTINGS, at(5)) == "settle"
+        assert reconcile.next_step(running(), phase, SETTINGS, at(5)) == "settle"
 
 
 @given(st.floats(-1e9, 1e9))
 def test_a_jump_of_the_wall_clock_expires_nothing_and_stalls_nothing(jump):
     record = launched(defined(lease=Lease("pr-1", ttl=HOUR)), at(0))
-    later = tending.keep_up(record, True, 0, SETTINGS._replace(nudge_stalled=True), at(60, wall=1e9 + jump))
+    later = reconcile.keep_up(record, True, 0, SETTINGS._replace(nudge_stalled=True), at(60, wall=1e9 + jump))
     assert later == record
     assert leases.expire(record, at(HOUR)).leases[0].state == "expired"
 
@@ -81,9 +81,9 @@ def test_ten_nudges_a_day_even_if_each_brings_a_turn():
 def test_a_limit_with_a_known_end_outlasts_a_reboot_and_then_brings_one_nudge():
     record = hear(running(), at(1), "prompt", "failed", block="limit", resets_wall=at(HOUR).wall)
     record = launched(close(record, at(2, "second")), at(2, "second"))
-    assert (status.block(record), tending.due(record, SETTINGS, at(3))) == ("limit", None)
+    assert (status.block(record), reconcile.due(record, SETTINGS, at(3))) == ("limit", None)
     after = at(HOUR + 10)
-    assert tending.due(nudges.review(record, 0, SETTINGS, after), SETTINGS, after) == "nudge"
+    assert reconcile.due(nudges.review(record, 0, SETTINGS, after), SETTINGS, after) == "nudge"
 
 
 def test_a_failure_that_is_reported_after_the_status_has_gone_idle_still_counts():
@@ -97,11 +97,11 @@ def test_rm_when_done_waits_for_every_lease():
     record = leases.end(record, leases.find(record, "a"), "done", "", at(2))
     assert record.session.wish is None
     record = leases.end(record, leases.find(record, "b"), "done", "", at(3))
-    assert tending.next_step(record, None, SETTINGS, at(4)) == "remove"
+    assert reconcile.next_step(record, None, SETTINGS, at(4)) == "remove"
 
 
 def test_a_start_during_a_stop_brings_it_back():
-    record = launching.start(launching.stop(running(), "a test", at(1)), "a test")
+    record = runs.start(runs.stop(running(), "a test", at(1)), "a test")
     assert status.state(close(record, at(2), job="stop")) == "queued"
 
 
@@ -145,17 +145,17 @@ def test_agents_get_a_core_each_at_first_and_a_slow_one_does_not_keep_it(cores, 
 
 def test_late_news_of_a_stop_does_not_undo_a_later_start():
     down = close(running(), at(1), status=1)
-    assert launching.stop_while_down(down, at(2)).session.stopped
-    started = launching.start(launching.stop(down, "a test", at(2)), "a test")
-    assert launching.stop_while_down(started, at(3)) == started
+    assert runs.stop_while_down(down, at(2)).session.stopped
+    started = runs.start(runs.stop(down, "a test", at(2)), "a test")
+    assert runs.stop_while_down(started, at(3)) == started
 
 
 def test_a_session_keeps_its_place_in_its_group_while_it_starts():
     def waiting(number):
         record = prompts.enqueue(defined(number=number), Receipt("opening", any_run=True), False, at(number))
-        return tending.hold(record, tending.Hold("no place", for_slot=True), SETTINGS, at(number))
+        return reconcile.hold(record, reconcile.Hold("no place", for_slot=True), SETTINGS, at(number))
 
-    first, second = tending.hold(launched(waiting(1), at(3)), tending.Hold(), SETTINGS, at(4)), waiting(2)
+    first, second = reconcile.hold(launched(waiting(1), at(3)), reconcile.Hold(), SETTINGS, at(4)), waiting(2)
     assert [pacing.has_slot(x, [first, second], 1) for x in (first, second)] == [True, False]
-    stuck = tending.hold(first, tending.Hold("a draft"), SETTINGS, at(100))
+    stuck = reconcile.hold(first, reconcile.Hold("a draft"), SETTINGS, at(100))
     assert pacing.has_slot(second, [stuck, second], 1)

@@ -12,9 +12,9 @@ from hostagent.model.errors import NotYetError
 from hostagent.model.observation import Evidence, Signal
 from hostagent.model.session import Session, Spec
 from hostagent.model.work import Lease, Receipt
-from hostagent.ops import defining, sending
-from hostagent.ops.context import Context
-from hostagent.policy import activity, endings, explaining, launching, leases, prompts, status, tending, text
+from hostagent.policy import endings, explain, leases, prompt_text, prompts, reconcile, runs, status, turns
+from hostagent.service import definitions, delivery
+from hostagent.service.context import Context
 from hostagent.store import history
 from tests.unit.builders import at
 
@@ -48,27 +48,27 @@ class Life(RuleBasedStateMachine):
     @initialize(restart=st.sampled_from(["on-failure", "always", "no"]), attended=st.booleans())
     def add(self, restart, attended):
         spec = Spec("claude", "/", "claude", restart=restart, attended=attended, park_after=600)
-        self.record = defining.create(
-            self.context, Session(0, "s"), spec, Lease("a"), text.accept(b"brief", Receipt("opening"))
+        self.record = definitions.create(
+            self.context, Session(0, "s"), spec, Lease("a"), prompt_text.accept(b"brief", Receipt("opening"))
         )
 
     @rule(seconds=st.sampled_from([0, 0, 1, 40, 700, 90_000]))
     def watchdog(self, seconds):
         self.clock += seconds
         rules = self.context.settings
-        self.change(lambda x: tending.keep_up(x, True, 0, rules, self.now))
-        step = tending.next_step(self.record, "live", rules, self.now)
+        self.change(lambda x: reconcile.keep_up(x, True, 0, rules, self.now))
+        step = reconcile.next_step(self.record, "live", rules, self.now)
         if step == "launch":
             assert not self.user_stopped
-            self.change(lambda x: launching.open_run(x, f"run{x.session.runs}", "talk", x.session.had_turn, self.now))
-        elif step == "deliver" and not tending.obstacle(self.record):
+            self.change(lambda x: runs.open_run(x, f"run{x.session.runs}", "talk", x.session.had_turn, self.now))
+        elif step == "deliver" and not reconcile.obstacle(self.record):
             self.deliver()
         elif step in ("restart", "park"):
             assert step == "restart" or not status.owes_work(self.record)
-            self.change(lambda x: tending.end_run(x, step, ""))
+            self.change(lambda x: reconcile.end_run(x, step, ""))
         elif step == "stop":
             self.end(Evidence(job="stop"))
-        wait = tending.next_look(self.record, rules, self.now)
+        wait = reconcile.next_look(self.record, rules, self.now)
         assert wait is None or wait >= 0
 
     def deliver(self):
@@ -77,7 +77,7 @@ class Life(RuleBasedStateMachine):
         owed, texts = status.owes_work(self.record), []
 
         def begin(record):
-            record, typed = sending.begin(self.context, record, at_launch=False)
+            record, typed = delivery.begin(self.context, record, at_launch=False)
             texts.append(typed.strip())
             return record
 
@@ -96,13 +96,13 @@ class Life(RuleBasedStateMachine):
     def agent_says(self, kind):
         if kind == "done" and self.record.run.busy:
             self.nudges_since_turn = 0
-        self.change(lambda x: activity.hear(x, Signal(kind), self.context.settings, self.now))
+        self.change(lambda x: turns.hear(x, Signal(kind), self.context.settings, self.now))
 
     @precondition(lambda self: self.unread)
     @rule()
     def agent_accepts(self):
-        self.reported.add(text.fingerprint(self.unread))
-        self.change(lambda x: activity.hear(x, Signal("prompt", prompt=self.unread), self.context.settings, self.now))
+        self.reported.add(prompt_text.fingerprint(self.unread))
+        self.change(lambda x: turns.hear(x, Signal("prompt", prompt=self.unread), self.context.settings, self.now))
         self.unread = None
 
     def end(self, evidence):
@@ -127,9 +127,9 @@ class Life(RuleBasedStateMachine):
     def send(self, any_run):
         self.sent += 1
         prompt, run = f"prompt {self.sent}", self.record.run
-        receipt = text.accept(prompt.encode(), Receipt("send", any_run=any_run, expires_at=self.clock + 1000))
+        receipt = prompt_text.accept(prompt.encode(), Receipt("send", any_run=any_run, expires_at=self.clock + 1000))
         try:
-            self.change(lambda x: prompts.enqueue(launching.wake(x, "send"), receipt, True, self.now))
+            self.change(lambda x: prompts.enqueue(runs.wake(x, "send"), receipt, True, self.now))
         except NotYetError:
             assert not status.comes_back(self.record)
             return
@@ -140,10 +140,10 @@ class Life(RuleBasedStateMachine):
     def user_says(self, verb):
         if verb == "restart":
             if not self.user_stopped and self.record.session.rest != "finished":
-                self.change(lambda x: launching.restart(x, False, False))
+                self.change(lambda x: runs.restart(x, False, False))
             return
         self.user_stopped = verb == "stop"
-        self.change(lambda x: launching.stop(x, "", self.now) if self.user_stopped else launching.start(x, ""))
+        self.change(lambda x: runs.stop(x, "", self.now) if self.user_stopped else runs.start(x, ""))
 
     @rule(key=KEYS, done=st.booleans())
     def lease(self, key, done):
@@ -177,7 +177,7 @@ class Life(RuleBasedStateMachine):
 
     @invariant()
     def every_state_can_be_explained(self):
-        assert all(explaining.explain(self.record, status.state(self.record), self.context.settings, self.now).values())
+        assert all(explain.explain(self.record, status.state(self.record), self.context.settings, self.now).values())
 
 
 TestLife = Life.TestCase

@@ -5,7 +5,7 @@ import re
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from hostagent.host import snapshots
+from hostagent.host.tmux import snapshots
 from hostagent.model.styled import unstyle, without_replay
 from hostagent.model.terminal import SEAM, Pane, Snapshot, Window, inert, plain_lines
 from hostagent.policy import scrollback

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hostagent.host import settings_file
+from hostagent.config import settings_file
 from hostagent.model.errors import FileProblemsError
 from hostagent.model.settings import Settings
 
@@ -33,7 +33,9 @@ def load(tmp_path):
 
 
 def test_there_is_a_key_for_each_setting():
-    assert {key.replace(".", "_") for key in settings_file.KEYS} | {"groups", "screens"} == set(Settings._fields)
+    assert {key.replace(".", "_") for key in settings_file.KEYS | settings_file.LISTS} | {"groups", "screens"} == set(
+        Settings._fields
+    )
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

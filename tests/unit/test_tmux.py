@@ -2,7 +2,7 @@
 
 import pytest
 
-from hostagent.host.tmux import Tmux
+from hostagent.host.tmux.server import Tmux
 from hostagent.model.errors import HostagentError
 from hostagent.model.styled import unstyle
 

@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hostagent.host import yamlfile
-from hostagent.host.yamlfile import Document
+from hostagent.config import yaml_file
+from hostagent.config.yaml_file import Document
 
 TEXT = st.one_of(st.sampled_from(["no", "010", "1e3", "null", "~", "on", "1:30", ""]), st.text(max_size=8))
 LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -17,7 +17,7 @@ LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
 @pytest.fixture(params=["libyaml", "python"])
 def loader(request, monkeypatch):
     if request.param == "python":
-        monkeypatch.setattr(yamlfile, "_Loader", yaml.BaseLoader)
+        monkeypatch.setattr(yaml_file, "_Loader", yaml.BaseLoader)
 
 
 def flat(data, known=None):

@@ -1,0 +1,219 @@
+"""What hostagent needs to know about an agent's CLI."""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from hostagent.model.errors import HostagentError
+from hostagent.model.observation import INVISIBLE, Patterns, Screen, ScreenKind, Signal
+
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
+
+class Launch(NamedTuple):
+    """A run that is about to start."""
+
+    args: Sequence[str]  # the user's own
+    directory: str
+    env: Mapping[str, str]  # all that it will see
+    home: str
+    folder: str  # private to this run, and gone with it
+    conversation: str | None  # to resume; None for a new one
+    trust: bool
+    briefing: str | None  # a few lines for its system prompt
+    # The last that signals said of the conversation to resume.
+    mode: str | None = None
+    last_directory: str | None = None
+
+
+class Plan(NamedTuple):
+    """How to start it."""
+
+    args: Sequence[str]
+    conversation: str | None  # None if only the agent can choose the id
+    env: Mapping[str, str] = {}
+    files: Mapping[str, str] = {}  # to write, relative to `Launch.folder`
+    # Not None if it can take a first prompt on standard input and stay interactive: the files that differ then.
+    if_prompted: Mapping[str, str] | None = None
+    directory: str | None = None  # where to start it, if not in the session's directory
+    lost_mode: bool = False  # it does not come back in `Launch.mode`, so the nudge says that
+
+
+class Place(NamedTuple):
+    """Where an agent keeps what it knows of a conversation."""
+
+    home: str
+    directory: str
+    conversation: str | None
+    transcript: str | None = None  # as a hook last named it
+    pid: int | None = None  # the process that fires the hooks, or else the pane's program; it may be dead
+    started_wall: float = 0  # anything older is from an earlier run
+    heard_wall: float = 0  # its last hook
+    busy: bool = False  # as far as is known
+    leaving: bool = False  # it has said that it leaves the conversation, and not for which
+    in_turn: bool = False  # the end of the latest turn is not known yet
+    turn_wall: float = 0  # when that turn's prompt was reported
+    offered: bool = False  # that prompt is still tentative
+    stopping: bool = False  # the turn has had a tentative end
+
+
+class Options(NamedTuple):
+    """Enough of a CLI's syntax to find what hostagent cannot keep for every run."""
+
+    switches: Sequence[str] = ()  # take no value; any other option is assumed to take one
+    lists: Sequence[str] = ()  # take every word up to the next option
+    prompts: Sequence[str] = ()  # give a prompt
+    conversations: Sequence[str] = ()  # choose, resume, continue or fork a conversation; subcommands too
+    headless: Sequence[str] = ()  # do something other than run the interactive agent; subcommands too
+    unwatched: Sequence[str] = ()  # turn off what hostagent depends on
+
+
+class HookSwitch(NamedTuple):
+    """A setting of the agent's own that turns off the hooks which hostagent listens to."""
+
+    key: str  # with a dot between levels
+    off: bool  # the value that turns them off
+    files: Sequence[str]  # may hold {home} and {directory}; the first that has the key decides
+
+
+class Agent:
+    """One subclass for each agent. Only `plan` and `undo` write files."""
+
+    name: ClassVar[str]  # also the name of its program
+    title: ClassVar[str]
+    options: ClassVar[Options]
+    patterns: ClassVar[Patterns]
+
+    markers: ClassVar[Sequence[str]] = ()  # tell it that it runs inside another agent
+    hook_switches: ClassVar[Sequence[HookSwitch]] = ()
+
+    says_when_ready: ClassVar[bool] = False  # by a hook or its status; otherwise its input box shows it
+    exits_quietly: ClassVar[bool] = False  # with status 0 after a signal
+    status_on_screen: ClassVar[bool] = False  # `read_screen` is needed during a turn
+    settle_after_resume: ClassVar[float] = 0  # seconds from ready until a prompt is safe
+
+    def home(self, env: Mapping[str, str]) -> str:
+        """Where it keeps its transcripts and status files."""
+        raise NotImplementedError
+
+    def plan(self, launch: Launch) -> Plan:
+        """May raise HostagentError. It can be called for a run that then never starts."""
+        raise NotImplementedError
+
+    def has_turns(self, place: Place) -> bool:
+        """Whether the conversation's transcript exists and shows a turn. Raises OSError if it cannot tell."""
+        raise NotImplementedError
+
+    def read_hook(self, event: str, payload: Mapping[str, Any], wall: float) -> Signal | None:
+        """Pure."""
+        raise NotImplementedError
+
+    def complete(self, signal: Signal, place: Place) -> Signal:
+        """Add from its files what a hook has left out. It must be quick: this runs inside a transaction."""
+        return signal
+
+    def read_status(self, place: Place) -> Signal | None:
+        """What its status file or the end of its transcript says now, for what fires no hook. It must be quick."""
+        return None
+
+    def last_progress(self, place: Place) -> float:
+        """Return when its files last showed a sign of life, such as a growing transcript, or 0. It must be quick."""
+        return 0
+
+    def read_screen(self, screen: Screen, kind: ScreenKind, wall: float) -> Signal | None:
+        """What the screen adds during a turn, for an agent that does not report every dialog and its answer."""
+        return Signal("dialog") if kind == "dialog" else Signal("answered") if kind in ("empty", "draft") else None
+
+    def is_loading(self, place: Place) -> bool:
+        """Whether a prompt would go wrong although the input box is showing. `place.pid` is None until a hook."""
+        return False
+
+    def as_text(self, prompt: str) -> str:
+        """What to paste so that the prompt is not taken for a command, and Enter submits it.
+
+        A space disarms a final backslash or @name. At the start it is not enough: most agents trim before they look
+        for a command, and a bare `exit` ends three of them.
+        """
+        command = re.match(r"(?i)\s*(?:[/!]|(?:exit|quit|:w?q!?)\s*\Z)", re.sub(INVISIBLE, "", prompt))
+        return f" Message: {prompt} " if command else f" {prompt} "
+
+    def credentials(self, home: str) -> Sequence[str]:
+        """The files that a login rewrites."""
+        return ()
+
+    def resume_command(self, conversation: str) -> Sequence[str]:
+        """How a person resumes the conversation without hostagent."""
+        raise NotImplementedError
+
+    def conversation_of(self, pid: int, argv: Sequence[str], home: str) -> str | None:
+        """The conversation of a process of this agent that runs outside hostagent, if it can be told."""
+        return None
+
+    def undo(self, home: str) -> list[str]:
+        """Remove what `plan` has put in the agent's folder, and name it."""
+        return []
+
+
+def hook_command(event: str) -> str:
+    """A shell command that passes its standard input on as a hook. It is the same for every run, and does nothing
+    outside hostagent."""
+    return f'[ -z "$HOSTAGENT_RUN" ] || exec /bin/sh "$HOSTAGENT_RUN/hook.sh" {event}'
+
+
+# A shell command for an event that only shows life, such as a streamed line. It starts no process and reports nothing.
+ALIVE_COMMAND = '[ -z "$HOSTAGENT_RUN" ] || true >"$HOSTAGENT_RUN/alive"'
+
+
+def answering_hook_command(event: str, once: bool = False) -> str:
+    """The same, but it first prints the run's file EVENT.answer, if there is one."""
+    answer = f'"$HOSTAGENT_RUN/{event}.answer"'
+    return f"[ ! -f {answer} ] || {{ cat {answer}; {f'rm -f {answer}; ' * once}}}; {hook_command(event)}"
+
+
+def added_context(text: str | None, event: str) -> dict[str, str]:
+    """The file with which such a hook gives the model some text, in the form that Codex and Gemini share."""
+    answer = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+    return {f"{event}.answer": json.dumps(answer)} if text else {}
+
+
+def failure(status: int | None, message: str, wall: float) -> Signal:
+    """A turn that has ended in an error with this HTTP status."""
+    if status not in (402, 429):
+        return Signal("failed", block="login" if status == 401 else None)
+    from hostagent.agents.common import resets
+
+    return Signal("failed", block="limit", resets_wall=resets.parse(message, wall))
+
+
+def json_object(text: str | bytes, source: str) -> dict[str, Any]:
+    try:
+        found = json.loads(text.strip() or "{}")
+    except ValueError as error:
+        raise HostagentError(f"{source} is not valid JSON: {error}", "repair it") from None
+    if not isinstance(found, dict):
+        raise HostagentError(f"{source} is not a JSON object", "repair it")
+    return found
+
+
+def new_uuid() -> str:
+    import uuid
+
+    return str(uuid.uuid4())
+
+
+def take_option(args: Sequence[str], *names: str) -> tuple[list[str], list[str]]:
+    """The values of an option, and the other arguments."""
+    found, rest, words = [], [], iter(args)
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name in names:
+            found.append(value if equals else next(words, ""))
+        else:
+            rest.append(word)
+    return found, rest
+
+
+def folder_from(env: Mapping[str, str], variable: str, default: str) -> str:
+    return env.get(variable) or os.path.join(env["HOME"], default)

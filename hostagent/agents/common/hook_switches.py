@@ -1,0 +1,33 @@
+"""The settings of an agent's own that turn off the hooks which hostagent listens to."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from hostagent.agents.common.base import Agent
+
+
+def _value(path: str, key: str) -> object:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = re.sub(r"(?m)^[ \t]*//.*", "", file.read())  # Gemini allows comments
+        found: Any = tomllib.loads(text) if path.endswith(".toml") else json.loads(text)
+        for level in key.split("."):
+            found = found[level]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    return found
+
+
+def turned_off(agent: Agent, env: Mapping[str, str], directory: str) -> tuple[str, str] | None:
+    """The key that does it, and its file."""
+    for switch in agent.hook_switches:
+        for path in (os.path.normpath(x.format(home=agent.home(env), directory=directory)) for x in switch.files):
+            if (value := _value(path, switch.key)) is switch.off:
+                return switch.key, path
+            if value is not None:
+                break
+    return None

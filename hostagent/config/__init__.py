@@ -1,0 +1,1 @@
+"""Parsers of the files that users write: settings, the sessions file and env files."""

@@ -1,0 +1,1 @@
+"""The systemd user manager: its units, its bus and its journal."""

@@ -1,0 +1,1 @@
+"""tmux: a session's server, its layout, and snapshots of its terminal."""

@@ -1,0 +1,148 @@
+"""Making a session, and changing its definition."""
+
+import os
+import pwd
+import re
+import sys
+from collections.abc import Mapping, Sequence
+
+from hostagent import agents
+from hostagent.agents.common import arguments
+from hostagent.agents.common.base import Place
+from hostagent.host import programs
+from hostagent.host.paths import LONGEST_SOCKET
+from hostagent.model import values
+from hostagent.model.errors import BadInputError
+from hostagent.model.record import Record
+from hostagent.model.session import Session, Spec
+from hostagent.model.work import Lease, Receipt
+from hostagent.policy import leases, prompt_text, prompts
+from hostagent.service import discover, environment, runs
+from hostagent.service.context import Context
+from hostagent.store import records
+
+LARGEST_STRING = 2**17 - 1  # the kernel's limit for one argument or variable
+
+
+def new_spec(agent: str | None, words: Sequence[str], directory: str, environ: Mapping[str, str]) -> Spec:
+    """With `agent`, `words` are its extra arguments. Without, they are a command, and none is a login shell."""
+    named = os.path.basename(words[0]) if words and not agent else None
+    related = agent or (named if named in agents.AGENTS else None)
+    inherited = environment.inherit(environ, related)
+    if "PATH" in inherited and not programs.find("hostagent", inherited["PATH"]) and sys.argv[0].endswith("/hostagent"):
+        inherited["PATH"] += ":" + os.path.dirname(os.path.abspath(sys.argv[0]))  # for `hostagent lease` inside it
+    if agent:
+        return Spec(agent, directory, agent, tuple(words), inherited)
+    if not words:
+        return Spec("shell", directory, environ.get("SHELL") or pwd.getpwuid(os.getuid()).pw_shell, ("-l",), inherited)
+    if related and arguments.is_interactive(agents.agent(related), words[1:]):
+        return Spec(related, directory, words[0], tuple(words[1:]), inherited)
+    return Spec("command", directory, words[0], tuple(words[1:]), inherited, restart="on-abnormal")
+
+
+def is_login_shell(spec: Spec) -> bool:
+    return spec.backend == "shell" and tuple(spec.args) == ("-l",)
+
+
+def opening_prompt(spec: Spec, data: bytes | None) -> Receipt | None:
+    if data is not None and not spec.is_agent:
+        raise BadInputError(f"a prompt is only for agents, and this is a {spec.backend}", "name one with --agent")
+    return None if data is None else prompt_text.accept(data, Receipt("opening"))
+
+
+def check(context: Context, name: str, spec: Spec, conversation: str | None = None) -> None:
+    """Everything that can be known to be wrong before the store is changed."""
+    try:
+        values.name(name)
+    except ValueError as rule:
+        raise BadInputError(f"{name!r} is not a valid name", str(rule)) from None
+    if len(os.fsencode(socket := context.paths.socket(name))) > LONGEST_SOCKET:
+        raise BadInputError(
+            f"its socket {socket} would be longer than the {LONGEST_SOCKET} bytes that Linux allows",
+            "choose a shorter name, or a shorter XDG_RUNTIME_DIR",
+        )
+    if reserved := [x for x in spec.env if x.startswith("HOSTAGENT_")]:
+        raise BadInputError(f"{reserved[0]} is one of hostagent's own variables", "choose another name")
+    texts = (*spec.args, spec.program, spec.directory, spec.env_file or "", *map("=".join, spec.env.items()))
+    try:
+        strings = [os.fsencode(x) for x in texts]
+    except UnicodeEncodeError:
+        raise BadInputError("it holds a character that this shell's locale lacks", "set LC_ALL=C.UTF-8") from None
+    if any(len(x) > LARGEST_STRING or b"\0" in x for x in strings):
+        raise BadInputError("an argument or a variable is longer than 128 KiB or holds a NUL", "put it in a file")
+    if spec.is_agent:
+        arguments.check(agents.agent(spec.backend), spec.args)
+    else:
+        for option, given in (
+            ("--conversation", conversation),
+            ("--trust", spec.trust),
+            ("--park-after", spec.park_after),
+        ):
+            if given:
+                raise BadInputError(
+                    f"{option} is only for agents, and this is a {spec.backend}", "name one with --agent"
+                )
+    env = environment.resolve(name, spec).whole()
+    runs.check(spec, env)
+    if conversation:
+        _check_conversation(context, spec, conversation, env)
+
+
+def _check_conversation(context: Context, spec: Spec, conversation: str, env: Mapping[str, str]) -> None:
+    agent = agents.agent(spec.backend)
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}", conversation):
+        raise BadInputError(f"{conversation!r} is not a conversation id", "give the agent's own id, in full")
+    if not agent.has_turns(Place(agent.home(env), spec.directory, conversation)):
+        raise BadInputError(
+            f"{agent.title} has no conversation {conversation} in {agent.home(env)}",
+            "check the id, and the directory given with -C",
+        )
+    if pid := discover.holder(context.paths, agent.name, agent.home(env), conversation):
+        raise BadInputError(
+            f"conversation {conversation} is open in process {pid}",
+            f"quit that {agent.name} first: two processes would both write to the conversation",
+        )
+
+
+def create(
+    context: Context,
+    session: Session,
+    spec: Spec,
+    lease: Lease | None = None,
+    prompt: Receipt | None = None,
+) -> Record:
+    """Session, lease and opening prompt are committed together. `session` may adopt a conversation."""
+    name, now = session.name, context.now()
+
+    def furnish(record: Record) -> Record:
+        record = record.noting("added", f"a {spec.backend} session in {spec.directory}")
+        record = leases.take(record, lease, "with the session", now) if lease else record
+        return prompts.enqueue(record, prompt._replace(any_run=True), False, now) if prompt else record
+
+    with context.db.transaction():
+        if records.id_of(context.db, name) is not None:
+            raise BadInputError(
+                f"a session named {name} exists already",
+                f"choose another name, or change it with: hostagent set {name}",
+            )
+        for other in records.in_conversation(context.db, session.conversation) if session.conversation else []:
+            raise BadInputError(
+                f"conversation {session.conversation} belongs to the session {other.name}",
+                f"use that session, or remove it first: hostagent rm {other.name}",
+            )
+        session = session._replace(
+            had_turn=bool(session.conversation), quiet_at=now.clock, quiet_wall=now.wall, state_wall=now.wall
+        )
+        return context.change(records.create(context.db, session, spec).session.id, furnish)
+
+
+def differences(old: Spec, new: Spec) -> list[str]:
+    changed = [field for field in Spec._fields if getattr(old, field) != getattr(new, field)]
+    return list(dict.fromkeys("env" if field == "inherited" else field for field in changed))
+
+
+def redefine(record: Record, spec: Spec) -> Record:
+    """From the next run. A launch that has been failing is tried again at once."""
+    if not (what := ", ".join(differences(record.spec, spec))):
+        return record
+    return record._replace(spec=spec).with_session(retry_at=None).noting("set", f"changed for the next run: {what}")

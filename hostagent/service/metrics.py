@@ -1,0 +1,130 @@
+"""The metrics, built afresh from the store and /proc at each scrape. No process is started."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import get_args
+
+from prometheus_client import CollectorRegistry
+from prometheus_client.metrics_core import Metric
+from prometheus_client.registry import Collector
+
+from hostagent import __version__
+from hostagent.host import cgroups, files, paths
+from hostagent.model.session import Block, NudgeCause, State
+from hostagent.model.time import Now
+from hostagent.model.work import OUTCOMES, UNDELIVERED
+from hostagent.policy import status
+from hostagent.service import views
+from hostagent.service.context import Context
+from hostagent.service.views import View
+from hostagent.store import history, records
+
+# A name that ends in _total is a counter; the rest are gauges.
+HELP = {
+    "session_info": "1 for each session, with its backend and group.",
+    "session_state": "1 for the session's current state.",
+    "session_blocked": "1 while the agent is blocked for this reason.",
+    "session_resumed_idle": "1 while the agent has been resumed and has run no turn since, or only failed ones.",
+    "session_resumed_timestamp_seconds": "When the current run resumed.",
+    "session_boot_to_resumed_seconds": "From the machine's boot until the session was ready again.",
+    "session_owes_work": "1 while the session has an open lease, or a turn that failed or was interrupted.",
+    "session_stalled": "1 while the session owes work and has not worked for longer than stalled_after.",
+    "session_idle_since_timestamp_seconds": "When the session last stopped working; absent while it works.",
+    "session_last_activity_timestamp_seconds": "When the agent last fired a hook, or the session last changed state.",
+    "session_crash_looping": "1 while the session has crashed three times or more without a stable run between.",
+    "session_restarts_total": "Runs that were restarted, or crashed and were resumed.",
+    "session_cpu_seconds_total": "CPU time of the current run's cgroup.",
+    "session_memory_bytes": "Memory of the current run's cgroup.",
+    "session_leases": "The session's leases that are open, stranded or expired.",
+    "session_prompts": "The session's prompts that are queued, or have recently failed to arrive.",
+    "leases_stranded": "Open leases whose session will not come back by itself.",
+    "leases_expired": "Leases that ran out and have not been renewed, done or released since.",
+    "lease_outcomes_total": "Outcomes written to open leases.",
+    "nudges_total": "Nudges attempted.",
+    "receipts_total": "Prompts that have reached this state.",
+    "build_info": "1, with hostagent's version.",
+    "settings_valid": "0 while the settings files hold a mistake.",
+    "watchdog_last_pass_timestamp_seconds": "When the watchdog last finished a round.",
+}
+_COUNTERS = (
+    ("lease_outcomes", "outcome", OUTCOMES),
+    ("nudges", "cause", get_args(NudgeCause)),
+    ("receipts", "state", ("confirmed", *UNDELIVERED)),
+)
+
+_STATES, _BLOCKS = get_args(State), get_args(Block)
+
+Sample = tuple[str, dict[str, str], float | None]
+
+
+class SessionCollector(Collector):
+    def __init__(self, context: Context, labels: Mapping[str, str] | None = None) -> None:
+        self._context = context
+        self._labels = labels or {}
+        self._booted_at = 0.0
+
+    def collect(self) -> Iterable[Metric]:
+        families = {
+            name: Metric(
+                f"hostagent_{name.removesuffix('_total')}", text, "counter" if name.endswith("_total") else "gauge"
+            )
+            for name, text in HELP.items()
+        }
+        for name, labels, value in self._samples():
+            if value is not None:
+                families[name].add_sample(f"hostagent_{name}", {**labels, **self._labels}, float(value))
+        return families.values()
+
+    def _samples(self) -> Iterator[Sample]:
+        context = self._context
+        context.reload_settings()
+        seen, counters, now = (
+            views.look(context, records.select(context.db)),
+            history.counters(context.db),
+            context.now(),
+        )
+        self._booted_at = now.clock - paths.uptime(context.paths)
+        for view in seen:
+            for name, labels, value in self._of_session(view, now):
+                yield f"session_{name}", {"session": view.record.name, **labels}, value
+        yield "leases_stranded", {}, sum(len(status.stranded(view.record)) for view in seen)
+        yield "leases_expired", {}, sum(len(status.expired(view.record)) for view in seen)
+        for counter, label, values in _COUNTERS:
+            for each in values:
+                yield f"{counter}_total", {label: each}, counters.get((counter, each), 0)
+        yield "build_info", {"version": __version__}, 1
+        yield "settings_valid", {}, context.settings_error is None
+        yield "watchdog_last_pass_timestamp_seconds", {}, files.changed_wall(context.paths.last_pass)
+
+    def _of_session(self, view: View, now: Now) -> Iterator[Sample]:
+        record = view.record
+        session, run = record.session, record.run
+        yield "info", {"backend": record.spec.backend, "group": record.spec.group or ""}, 1
+        for state in _STATES:
+            yield "state", {"state": state}, state == view.state
+        for reason in _BLOCKS if record.spec.is_agent else ():
+            yield "blocked", {"reason": reason}, reason == status.block(record)
+        yield "resumed_idle", {}, status.resumed_idle(record)
+        yield "owes_work", {}, status.owes_work(record)
+        yield "stalled", {}, status.stalled(record, self._context.settings, now)
+        yield "idle_since_timestamp_seconds", {}, None if status.works(record) else session.quiet_wall
+        yield "last_activity_timestamp_seconds", {}, max(session.state_wall, run.heard_wall if run else 0)
+        yield "crash_looping", {}, status.crash_looping(record)
+        yield "restarts_total", {}, session.restarts
+        yield "leases", {"state": "open"}, len(record.open_leases)
+        yield "leases", {"state": "stranded"}, len(status.stranded(record))
+        yield "leases", {"state": "expired"}, len(status.expired(record))
+        for fate in ("queued", *UNDELIVERED):
+            yield "prompts", {"state": fate}, sum(receipt.state == fate for receipt in record.receipts)
+        if run and (run.resumed or run.after_boot):
+            yield "resumed_timestamp_seconds", {}, run.started_wall
+        if run and run.after_boot and run.ready_at is not None:
+            yield "boot_to_resumed_seconds", {}, round(run.ready_at - self._booted_at, 1)
+        if view.pid and (cgroup := cgroups.of(view.pid)):
+            yield "cpu_seconds_total", {}, cgroups.cpu_seconds(cgroup)
+            yield "memory_bytes", {}, cgroups.memory_bytes(cgroup)
+
+
+def registry(collector: SessionCollector) -> CollectorRegistry:
+    made = CollectorRegistry()
+    made.register(collector)
+    return made
