@@ -86,3 +86,18 @@ def with_variables(spec: Spec, given: Mapping[str, str], unset: Sequence[str], e
         env={k: v for k, v in spec.env.items() if k not in unset} | dict(given),
         inherited={k: v for k, v in spec.inherited.items() if k not in unset},
     )
+
+
+def durable(spec: Spec) -> Spec:
+    """Return the same definition with paths that outlast a boot."""
+    return spec
+
+
+def account_id(spec: Spec, env: Mapping[str, str]) -> str:
+    """Return a digest of the account that an agent uses in the whole environment `env`."""
+    import hashlib
+
+    if not spec.is_agent:
+        return ""
+    account = sorted((name, env[name]) for name in _matching(env, VARIABLES[spec.backend].account))
+    return hashlib.sha256(ascii((agents.agent(spec.backend).home(env), account)).encode()).hexdigest()[:16]
