@@ -5,8 +5,10 @@
 %global code %{_datadir}/%{name}/python
 %global pages %{_datadir}/doc/%{name}
 %global libraries %{shrink:
+    python3-apprise >= 1.2
     python3-libtmux >= 0.21
     python3-prometheus_client >= 0.16
+    python3-psutil >= 5.9
     python3-pystemd >= 0.11
     python3-pyyaml >= 6
     python3-sdnotify >= 0.3.1}

@@ -9,7 +9,10 @@ BASE_PACKAGES = (
     "ca-certificates", "cron", "curl", "dbus", "dbus-user-session", "git", "libpam-systemd", "procps", "python3",
     "sudo", "systemd", "systemd-sysv", "tmux",
 )  # fmt: skip
-LIBRARIES = ("python3-libtmux", "python3-prometheus-client", "python3-pystemd", "python3-sdnotify", "python3-yaml")
+LIBRARIES = (
+    "apprise", "python3-libtmux", "python3-prometheus-client", "python3-psutil", "python3-pystemd", "python3-sdnotify",
+    "python3-yaml",
+)  # fmt: skip
 
 # runuser skips pam_systemd unless it starts a login shell. An empty machine id makes each host choose its own.
 CUSTOMIZE = """
