@@ -6,8 +6,9 @@
 
 #metrics:
 #  # Where the watchdog serves Prometheus metrics, as HOST:PORT, or off.
+#  # With auto, the box's first user gets 127.0.0.1:19747, and every other user a loopback address of their own.
 #  listen: 127.0.0.1:19747
-#  # A file for node_exporter's textfile collector, ending in .prom. It suits a box with several users.
+#  # A file for node_exporter's textfile collector, ending in .prom.
 #  textfile: off
 
 # A session that owes work is stalled once it has not worked for this long.
@@ -48,7 +49,8 @@
 #  # How many without a completed turn in between.
 #  max_in_a_row: 3
 #  max_per_day: 10
-#  # The wait after a nudge whose turn failed. It grows with each further failure.
+#  # The wait before a failed turn is first retried. The second retry waits 12 times as long. Later retries, and the
+#  # last one that the caps allow, wait 120 times as long.
 #  retry_after: 30s
 #  # The wait after a usage limit, if the agent does not say when the limit resets.
 #  limit_wait: 1h

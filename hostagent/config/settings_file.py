@@ -12,13 +12,15 @@ from hostagent.config.yaml_file import Document, is_null
 from hostagent.model import values
 from hostagent.model.errors import FileProblemsError
 from hostagent.model.observation import Patterns
-from hostagent.model.settings import ALARMS, Settings
+from hostagent.model.settings import ALARMS, AUTO, Settings
 
 
 def _address(text: str) -> str:
+    if text.lower() == AUTO:
+        return AUTO
     match = re.fullmatch(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+):([0-9]{1,5})", text)
     if not match or not 0 < int(match[2]) < 65536:
-        raise ValueError("expected HOST:PORT, such as 127.0.0.1:19747, or off")
+        raise ValueError("expected auto, off or HOST:PORT, such as 10.0.0.11:19747")
     return text
 
 
@@ -100,7 +102,7 @@ LISTS: dict[str, Callable[[str], object]] = {"notify_urls": notify_urls.parse, "
 
 
 def load(paths: Sequence[str], agents: Collection[str]) -> Settings:
-    """Later files override earlier ones, key by key. A file that is not there is no mistake."""
+    """Read the settings. Later files override earlier ones, key by key, and a missing file is skipped."""
     fields: dict[str, Any] = {"groups": {}, "screens": {}}
     problems = []
     for path in paths:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from hostagent.model.time import DAY, HOUR, MINUTE
 
+AUTO = "auto"  # as metrics.listen: an address that belongs to the user
+
 NUDGE_TEXT = (
     "This is hostagent, which keeps this session running. {what} {leases} "
     "Check whether the work is still needed; if it is, carry on with it."

@@ -16,6 +16,7 @@ class User:
     (nothing for a file that is missing) and `write(path, text)`."""
 
     patience = 60
+    metrics_address = "127.0.0.1:19747"  # a box's first user has it
 
     def cli(self, *words, **options):
         return self.run("hostagent", *words, **options)
@@ -74,14 +75,14 @@ class User:
 
     def scrape(self):
         """What the watchdog serves, once it does."""
-        return until(
-            lambda: self.run("curl", "-s", "http://127.0.0.1:19747/metrics", check=False).stdout, "the metrics"
-        )
+        url = f"http://{self.metrics_address}/metrics"
+        return until(lambda: self.run("curl", "-s", url, check=False).stdout, "the metrics")
 
     def metric(self, name, **labels):
-        """One served value, or None."""
+        """One served value, or None. The `user` label may be left out."""
         samples = (x for family in text_string_to_metric_families(self.scrape()) for x in family.samples)
-        return next((x.value for x in samples if x.name == f"hostagent_{name}" and x.labels == labels), None)
+        named = (x for x in samples if x.name == f"hostagent_{name}")
+        return next((x.value for x in named if x.labels == {"user": x.labels.get("user"), **labels}), None)
 
     def configure(self, text):
         self.write(f"{self.home}/.config/hostagent/config.yaml", text)
