@@ -1,6 +1,8 @@
 """Reading a file of NAME=VALUE lines. Nothing in it is expanded or run, and no error repeats a value."""
 
+import os
 import re
+import stat
 
 from hostagent.model.errors import BadInputError, FileProblemsError
 
@@ -17,7 +19,12 @@ _ESCAPES = {"\n": "", '"': '"', "\\": "\\", "$": "$", "`": "`"}  # those of a sh
 
 
 def read(path: str) -> dict[str, str]:
+    """Return the variables in a regular file. A pipe or a device could block a launch, and is gone after a boot."""
     try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise BadInputError(
+                f"its env file {path} is not a regular file", "it is read at each launch, so write it to a file"
+            )
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             text = file.read(LARGEST_FILE + 1)
     except OSError as error:

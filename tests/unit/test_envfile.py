@@ -1,6 +1,7 @@
 """Files of NAME=VALUE lines."""
 
 import contextlib
+import os
 
 import pytest
 from hypothesis import given
@@ -73,8 +74,13 @@ def test_a_long_run_of_blanks_is_no_trouble(start):
         env_file.parse(start + " " * 1_000_000 + "\0", "f")
 
 
-def test_a_file_that_is_missing_or_endless_is_refused(tmp_path):
+def test_a_file_that_is_missing_huge_or_not_regular_is_refused(tmp_path):
     with pytest.raises(BadInputError, match="No such file"):
         env_file.read(str(tmp_path / "gone"))
+    (tmp_path / "huge").write_text("\n" * (env_file.LARGEST_FILE + 1))
     with pytest.raises(BadInputError, match="larger than 1 MiB"):
-        env_file.read("/dev/zero")
+        env_file.read(str(tmp_path / "huge"))
+    os.mkfifo(tmp_path / "fifo")
+    for path in (tmp_path / "fifo", "/dev/zero", tmp_path):
+        with pytest.raises(BadInputError, match="not a regular file"):
+            env_file.read(str(path))
