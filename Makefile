@@ -21,7 +21,7 @@ uninstall: ## undo the set-up and remove what `make run` copied; the data stays
 	@scripts/install --undo
 
 .venv:
-	@scripts/need run test
+	@scripts/need run test generate
 	@scripts/venv system
 
 lint: .venv ## check style and types
@@ -56,11 +56,11 @@ chaos: .venv ## inject faults at random and check the invariants
 	@scripts/root-python .venv -m tests.chaos $(ARGS)
 
 deb: ## build the Debian package into dist/
-	@scripts/need run deb
+	@scripts/need run generate deb
 	packaging/build deb
 
 rpm: ## build the rpm and its source rpm into dist/
-	@scripts/need run rpm
+	@scripts/need run generate rpm
 	packaging/build rpm
 
 clean: ## remove what the other targets left in the checkout

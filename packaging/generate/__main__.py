@@ -5,7 +5,6 @@ import sys
 import time
 from pathlib import Path
 
-import commands
 import completions
 import manpage
 from hostagent import __version__
@@ -20,11 +19,10 @@ RENDERERS = {
 
 def main(folder: Path) -> None:
     date = time.strftime("%Y-%m-%d", time.gmtime(float(os.environ.get("SOURCE_DATE_EPOCH", time.time()))))
-    verbs = commands.read()
     folder.mkdir(parents=True, exist_ok=True)
     for name, render in RENDERERS.items():
         template = (Path(__file__).parent / "templates" / name).read_text()
-        text = template.replace("@VERSION@", __version__).replace("@DATE@", date).replace("@VERBS@", render(verbs))
+        text = template.replace("@VERSION@", __version__).replace("@DATE@", date).replace("@VERBS@", render())
         (folder / name).write_text(text)
 
 

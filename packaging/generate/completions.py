@@ -1,103 +1,53 @@
-"""The verbs' part of each shell's completion script. The templates hold the rest."""
+"""The generated part of each shell's completion script. The templates hold the functions that it calls."""
 
+import argparse
 import re
-import shlex
 
-from commands import Argument, Command, walk
+import shtab
 
-
-def _summary(command: Command) -> str:
-    return command.summary[:1].lower() + command.summary[1:].removesuffix(".")
+import commands
 
 
-def _bash_offer(argument: Argument) -> str:
-    return " ".join(["words", *argument.choices]) if argument.choices else argument.kind or "nothing"
+def _shtab(shell: str) -> str:
+    root = commands.tree()
+    for name, parser in commands.walk(root):
+        for action in parser._actions:
+            action.choices = action.choices or commands.choices(action) or None
+            if kind := commands.kind(name, action):
+                vars(action)["complete"] = {shell: f"_hostagent_{kind}"}
+    return shtab.complete(root, shell)
 
 
-def bash(commands: list[Command]) -> str:
-    lines = [f'"") children="{" ".join(command.word for command in commands)} help" ;;']
-    for command in walk(commands):
-        flags = " ".join(flag for option in command.options for flag in option.flags)
-        values = " ".join(f"[{flag}]='{_bash_offer(x)}'" for x in command.options if x.metavar for flag in x.flags)
-        first = "".join(f" first='{_bash_offer(x)}'" + " others=$first" * x.repeats for x in command.positionals[:1])
-        lines += [
-            f"'{command.name}')",
-            f"    children='{' '.join(child.word for child in command.children)}'{first}",
-            f"    flags='{flags}'",
-            f"    values=({values}) ;;",
-        ]
-    return "\n".join(f"    {line}" for line in lines)
+def bash() -> str:
+    return _shtab("bash")
 
 
-_ZSH_ACTIONS = {
-    "directories": "_directories",
-    "files": "_files",
-    "leases": "_hostagent_known leases",
-    "sessions": "_hostagent_known sessions",
-    "users": "_users",
-    "": " ",
-}
+def zsh() -> str:
+    # shtab 1.5 and 1.7 write the rule for `NAME...` so that it completes only the first name.
+    return _shtab("zsh").replace('"(*):', '"*:')
 
 
-def _zsh_text(text: str) -> str:
-    return re.sub(r"([][:\\])", r"\\\1", text)
-
-
-def _zsh_specs(argument: Argument) -> list[str]:
-    action = f"({' '.join(argument.choices)})" if argument.choices else _ZSH_ACTIONS[argument.kind]
-    value = f":{_zsh_text(argument.metavar)}:{action}" if argument.metavar else ""
-    many = "*" * argument.repeats
-    if not argument.flags:
-        return [many + value]
-    joints = {flag: ("=" if flag.startswith("--") else "+") if value else "" for flag in argument.flags}
-    return [f"{many}{flag}{joint}[{_zsh_text(argument.help)}]{value}" for flag, joint in joints.items()]
-
-
-def zsh(commands: list[Command]) -> str:
-    def arm(name: str, array: str, items: list[str]) -> list[str]:
-        return [f"'{name}') {array}=(", *(f"  {shlex.quote(item)}" for item in items), ") ;;"]
-
-    def listing(name: str, children: list[Command]) -> list[str]:
-        return arm(name, "children", [f"{child.word}:{_summary(child)}" for child in children])
-
-    lines = listing("", commands)
-    for command in walk(commands):
-        specs = [spec for argument in command.arguments for spec in _zsh_specs(argument)]
-        lines += listing(command.name, command.children) if command.children else arm(command.name, "specs", specs)
-    return "\n".join(f"    {line}" for line in lines)
-
-
-_FISH_OFFERS = {
-    "directories": "-a '(__fish_complete_directories)'",
-    "files": "-F",
-    "leases": "-a '(__hostagent_known key lease ls)'",
-    "sessions": "-a '(__hostagent_known name ls)'",
-    "users": "-a '(__fish_complete_users)'",
-    "": "",
-}
-
-
-def _fish_text(text: str) -> str:
+def _quoted(text: str) -> str:
     return "'" + re.sub(r"(['\\])", r"\\\1", text) + "'"
 
 
-def _fish_argument(argument: Argument) -> str:
-    flags = [f"-l {flag[2:]}" if flag.startswith("--") else f"-s {flag[1:]}" for flag in argument.flags]
-    offer = f"-a '{' '.join(argument.choices)}'" if argument.choices else _FISH_OFFERS[argument.kind]
-    takes = "" if not (flags and argument.metavar) else "-r" if argument.kind == "files" else "-x"
-    return " ".join(filter(None, [*flags, takes, offer, f"-d {_fish_text(argument.help)}" if flags else ""]))
+def _fish_rules(name: str, action: argparse.Action) -> list[str]:
+    if isinstance(action, argparse._SubParsersAction):
+        return [f"-a {word} -d {_quoted(child.description or '')}" for word, child in action.choices.items()]
+    words = [f"-l {flag[2:]}" if flag.startswith("--") else f"-s {flag[1:]}" for flag in action.option_strings]
+    if words:
+        words += ["-x"] * (action.nargs != 0) + ["-d", _quoted((action.help or "").replace("%%", "%"))]
+    kind = commands.kind(name, action)
+    if offer := " ".join(commands.choices(action)) or (kind and f"(__hostagent_offer {kind})"):
+        words += ["-a", _quoted(offer)]
+    return [" ".join(words)] if words and action.help != argparse.SUPPRESS else []
 
 
-def fish(commands: list[Command]) -> str:
-    def rule(name: str, rest: str) -> str:
-        return f"complete -c hostagent -n '__hostagent_at {name}' {rest}"
-
-    def listing(name: str, children: list[Command]) -> list[str]:
-        return [rule(name, f"-a {child.word} -d {_fish_text(_summary(child))}") for child in children]
-
-    names = " ".join(_fish_text(command.name) for command in walk(commands))
-    lines = [f"set -g __hostagent_commands {names}", *listing("", commands)]
-    for command in walk(commands):
-        lines += listing(command.name, command.children)
-        lines += [rule(command.name, rest) for argument in command.arguments if (rest := _fish_argument(argument))]
+def fish() -> str:
+    """Write fish's rules here, because the shtab of Debian 12 and 13 does not know fish."""
+    parsers = dict(commands.walk(commands.tree()))
+    lines = [f"set -g __hostagent_commands {' '.join(map(_quoted, filter(None, parsers)))}"]
+    for name, parser in parsers.items():
+        rules = (rule for action in parser._actions for rule in _fish_rules(name, action))
+        lines += [f"complete -c hostagent -n '__hostagent_at {name}' {rule}" for rule in rules]
     return "\n".join(lines)

@@ -1,25 +1,29 @@
-"""The verbs' part of the man page."""
+"""The verbs' part of the man page: argparse-manpage's page for each verb, as a subsection."""
 
-from commands import Argument, Command, walk
+import argparse
+import re
 
+from build_manpages.manpage import Manpage
 
-def _text(text: str) -> str:
-    """Quotes and dashes stay ASCII, so that an example can be pasted into a shell."""
-    escapes = {"\\": "\\e", "-": "\\-", "'": "\\(aq", "`": "\\(ga", "~": "\\(ti", "^": "\\(ha"}
-    return "\\&" + "".join(escapes.get(c, c if c.isascii() else f"\\[u{ord(c):04X}]") for c in text)
+import commands
 
-
-def _entry(argument: Argument) -> list[str]:
-    flags = ", ".join(f"\\fB{_text(flag)}\\fR" for flag in argument.flags)
-    value = f"\\fI{_text(argument.metavar)}\\fR" if argument.metavar else ""
-    return [".TP", f"{flags} {value}".strip(), _text(argument.help)]
+# Quotes and dashes stay ASCII, so that an example can be pasted into a shell.
+_ASCII = str.maketrans({"\\": "\\e", "-": "\\-", "'": "\\(aq", "`": "\\(ga", "~": "\\(ti", "^": "\\(ha"})
 
 
-def verbs(commands: list[Command]) -> str:
-    lines = []
-    for command in walk(commands):
-        lines += [f".SS {_text(command.name)}", f"\\fB{_text(command.usage)}\\fR", ".PP", _text(command.summary)]
-        lines += [line for argument in command.arguments if "--help" not in argument.flags for line in _entry(argument)]
-        if command.examples:
-            lines += [".PP", "Examples:", ".RS", ".nf", *map(_text, command.examples), ".fi", ".RE"]
-    return "\n".join(lines)
+def _subsection(name: str, parser: argparse.ArgumentParser) -> str:
+    # Debian 12's argparse-manpage drops the epilog, so the examples are added here.
+    examples = [f"\\&{line.strip().translate(_ASCII)}" for line in (parser.epilog or "").splitlines()[1:]]
+    parser.epilog = None
+    parser.formatter_class = lambda prog: argparse.HelpFormatter(prog, width=1000)  # man wraps the lines
+    listed = [x for group in parser._action_groups for x in group._group_actions]
+    del parser._action_groups[1:]
+    # Each subcommand gets a subsection of its own.
+    parser._action_groups[0]._group_actions = [x for x in listed if not isinstance(x, argparse._SubParsersAction)]
+    page = str(Manpage(parser)).partition(".SH SYNOPSIS\n")[2]
+    lines = [f".SS {name}", *filter(None, re.sub(r"(?m)^\.SH .*", ".PP", page).splitlines())]
+    return "\n".join(lines + [".PP", "Examples:", ".RS", ".nf", *examples, ".fi", ".RE"] * bool(examples))
+
+
+def verbs() -> str:
+    return "\n".join(_subsection(name, parser) for name, parser in commands.walk(commands.tree()) if name)

@@ -24,6 +24,9 @@ BuildArch:      noarch
 
 BuildRequires:  python3 >= 3.11
 BuildRequires:  %{libraries}
+BuildRequires:  python3-argparse-manpage
+BuildRequires:  python3-setuptools
+BuildRequires:  python3-shtab
 Requires:       python3 >= 3.11
 Requires:       %{libraries}
 Requires:       dbus

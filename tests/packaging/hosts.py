@@ -7,9 +7,11 @@ from tests.support.waiting import until
 
 TOOLS = (
     *images.LIBRARIES, *ssh.PACKAGES, "acl", "bash-completion", "fish", "make", "man-db", "python3-apt",
-    "python3-setuptools", "python3-venv", "python3-wheel", "rpm", "zsh",
+    "python3-argparse-manpage", "python3-setuptools", "python3-shtab", "python3-venv", "python3-wheel", "rpm", "zsh",
 )  # fmt: skip
-WEB = ("add", "web", "--", "python3", "-m", "http.server", "--bind", "127.0.0.1")
+# It serves a folder that every user can read anyway.
+SERVE = "python3 -m http.server --bind 127.0.0.1 --directory /usr/share/common-licenses"
+WEB = ("add", "web", "--", *SERVE.split())
 
 
 def need(*reasons):

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.packaging import builds
-from tests.packaging.hosts import allow_sudo, await_web, exists, need, watchdog
+from tests.packaging.hosts import SERVE, allow_sudo, await_web, exists, need, watchdog
 from tests.support import ssh
 from tests.support.commands import missing, run, succeeded
 from tests.support.installed import add_standin
@@ -15,7 +15,7 @@ from tests.support.user import ROOT
 
 pytestmark = pytest.mark.hosts
 
-WEB = "sessions:\n  web:\n    command: python3 -m http.server --bind 127.0.0.1\n"
+WEB = f"sessions:\n  web:\n    command: {SERVE}\n"
 API = "  api:\n    agent: claude\n    prompt: 'Keep {{ this }} as it is'\n"
 
 

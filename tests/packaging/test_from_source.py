@@ -31,7 +31,7 @@ def test_make_run_installs_what_is_missing_and_then_only_what_has_changed(suite)
         allow_sudo(box)
         box.put(builds.checkout(), SOURCE, user="dev")
 
-        assert "installing: python3-libtmux" in box.user("make", "run", cwd=SOURCE, timeout=600).stdout
+        assert "installing: apprise python3-libtmux" in box.user("make", "run", cwd=SOURCE, timeout=600).stdout
         box.user("hostagent", *WEB)
         await_web(box)
         session, before = session_pid(box), watchdog(box, "dev", "MainPID")

@@ -25,6 +25,8 @@ STARTUP = {
 # What is typed before Tab, and what Tab adds.
 COMPLETIONS = {
     "expl": "ain",
+    "stop alpha beta al": "pha",
+    "ls --state=work": "ing",
     "attach al": "pha",
     "stop --yes alpha be": "ta",
     "send --timeout 5m al": "pha",

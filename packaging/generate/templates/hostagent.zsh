@@ -1,43 +1,31 @@
 #compdef hostagent
 
-# It is called with compadd's options before its own argument.
+_hostagent_files() { _files "$@" }
+_hostagent_directories() { _directories "$@" }
+_hostagent_users() { _users "$@" }
+_hostagent_hosts() { _sequence _ssh_hosts }
+_hostagent_sessions() { _hostagent_known sessions name ls }
+_hostagent_leases() { _hostagent_known leases key lease ls }
+
+# Offers the values of a key in a verb's JSON.
 _hostagent_known() {
-  local key=name expl
-  local -a verb=(ls) found
+  local expl
+  local -a found
   [[ -n $remote ]] && return 1
-  [[ $argv[-1] == leases ]] && key=key verb=(lease ls)
-  found=(${(f)"$(hostagent $verb --json 2>/dev/null | grep -oE "\"$key\": ?\"[^\"\\]+\"" | cut -d'"' -f4)"})
-  _wanted $argv[-1] expl $argv[-1] compadd -a found
+  found=(${(f)"$(hostagent $argv[3,-1] --json 2>/dev/null | grep -oE "\"$2\": ?\"[^\"\\]+\"" | cut -d'"' -f4)"})
+  _wanted $1 expl $1 compadd -a found
 }
 
-# Completes the words of a command, such as "lease take".
-_hostagent_command() {
-  local curcontext=$curcontext state state_descr line
-  local -a children specs
-  local -A opt_args
-  case $1 in
+# This adds what shtab leaves out: the command that follows --, and --option=VALUE.
+local remote=${(M)words[2]:#-H} dashes=$words[(i)--]
+if (( dashes < CURRENT )); then
+  shift $dashes words
+  (( CURRENT -= dashes ))
+  _normal
+  return
+elif compset -P 1 '--[^=]##='; then
+  words[CURRENT]=("${words[CURRENT]%%=*}" "${words[CURRENT]#*=}")
+  (( CURRENT += 1 ))
+fi
+
 @VERBS@
-  esac
-  if (( ! $#children )); then
-    local dashes=$words[(i)--]
-    if (( dashes < CURRENT )); then
-      shift $dashes words
-      (( CURRENT -= dashes ))
-      _normal
-    else
-      _arguments $specs
-    fi
-    return
-  fi
-  specs=('(- *)'{-h,--help}'[show help]')
-  [[ -z $1 ]] && specs+=('-H+[run the verb on these hosts, over SSH]:hosts:_sequence _ssh_hosts' '(- *)--version[show the version]')
-  _arguments -C $specs ':verb:->verb' '*::argument:->argument' && return
-  (( $+opt_args[-H] )) && remote=yes
-  case $state in
-    verb) _describe verb children ;;
-    argument) _hostagent_command "${1:+$1 }$words[1]" ;;
-  esac
-}
-
-local remote=
-_hostagent_command ''
