@@ -1,4 +1,4 @@
-"""The unit's step that brings back a session's other windows and panes. It may not fail a run."""
+"""The part of ExecStartPost that brings back a session's other windows and panes. It never fails the run."""
 
 import sys
 

@@ -1,74 +1,101 @@
-"""Rebuilding a session's windows and panes, with libtmux."""
+"""Rebuilding a session's windows and panes, through libtmux's objects."""
 
 import os
 import re
 import signal
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from libtmux.server import Server
-
-from hostagent.host.tmux.server import PANE, SESSION
+from hostagent.host.tmux.server import PANE
+from hostagent.model import terminal
 from hostagent.model.errors import HostagentError
-from hostagent.model.terminal import Window
+
+if TYPE_CHECKING:
+    from libtmux.pane import Pane
+    from libtmux.session import Session
 
 DEADLINE = 30
+# Makes a pane: with this command, on this session or beside this pane, for the saved pane of this number.
+Spawn = Callable[[str, "Session | Pane", Sequence[str], int], "Pane"]
 
 
-def rebuild(socket: str, windows: Sequence[Window], directory: str, shell: Callable[[int], list[str]]) -> None:
-    """Put the other windows and panes around the program's. `shell(n)` is what pane number n runs.
+def rebuild(socket: str, windows: Sequence[terminal.Window], directory: str, shell: Callable[[int], list[str]]) -> None:
+    """Put the other windows and panes around the program's pane. `shell(n)` is what pane number n runs.
 
-    libtmux sets no deadline and finds tmux on the PATH, so this takes over the alarm and the PATH of its process.
+    Call it in a process of its own. libtmux sets no deadline and is configured by the environment, so this function
+    takes over both the timer and the environment.
     """
 
     def give_up(*_: object) -> None:
-        raise HostagentError(f"tmux did not finish within {DEADLINE}s", "restart the session")
+        raise TimeoutError(f"tmux did not finish within {DEADLINE}s")
 
-    os.environ["PATH"] = os.path.dirname(os.environ["HOSTAGENT_TMUX"])
+    # libtmux splits a listing at newlines and at its separator, and a title or a directory may hold either. For a
+    # client in the C locale, tmux prints _ in place of a newline, and no text holds a random separator.
+    os.environ.pop("TMUX", None)
+    os.environ.update(
+        LC_ALL="C",
+        LIBTMUX_TMUX_FORMAT_SEPARATOR=f"<{os.urandom(4).hex()}>",
+        PATH=os.path.dirname(os.environ["HOSTAGENT_TMUX"]),
+    )
     signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(DEADLINE)
+    signal.setitimer(signal.ITIMER_REAL, DEADLINE, 1)  # it repeats, because some of libtmux's methods swallow errors
+    try:
+        _rebuild(socket, windows, directory, shell)
+    except Exception as error:  # libtmux's errors have no common base
+        raise HostagentError(str(error) or repr(error), "open the missing panes again") from error
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _rebuild(
+    socket: str, windows: Sequence[terminal.Window], directory: str, shell: Callable[[int], list[str]]
+) -> None:
+    # libtmux reads its separator when it is imported.
+    from libtmux.pane import Pane
+    from libtmux.server import Server
+
     server = Server(socket_path=socket)
 
-    # Its listings split at a character that a title or a directory may hold, so only ids are ever read back.
-    def do(*words: str) -> str:
-        result = server.cmd(*words)
-        if result.stderr:
-            raise HostagentError(f"{words[0]}: {' '.join(result.stderr)}", "open the missing panes again")
-        return "".join(result.stdout)
+    def spawn(command: str, parent: "Session | Pane", options: Sequence[str], number: int) -> Pane:
+        """libtmux's new_window and split would hand the command to the user's shell, which may be nologin."""
+        made = parent.cmd(command, *options, "-d", "-P", "-F", "#{pane_id}", "-c", _literal(directory), *shell(number))
+        if made.stderr:
+            raise RuntimeError(f"{command}: {' '.join(made.stderr)}")
+        return Pane.from_pane_id(server, made.stdout[0])
 
-    def spawn(number: int, *how: str) -> str:
-        return do(*how, "-d", "-P", "-F", "#{pane_id}", "-c", _literal(directory), *shell(number))
-
-    if moved := next(x.position for x in windows if any(pane.main for pane in x.panes)):
-        do("move-window", "-s", PANE, "-t", f"{SESSION}:{moved}")
-    for window in windows:
-        _rebuild_window(window, do, spawn)
-    signal.alarm(0)
+    program = Pane.from_pane_id(server, PANE)
+    if position := next(saved.position for saved in windows if any(pane.main for pane in saved.panes)):
+        program.window.move_window(str(position))
+    for saved in windows:
+        _rebuild_window(saved, program, spawn)
 
 
-def _rebuild_window(window: Window, do: Callable[..., str], spawn: Callable[..., str]) -> None:
-    """A layout is filled with the window's panes in their order, whatever ids it names."""
-    target = f"{SESSION}:{window.position}"
-    first = next((pane for pane in window.panes if pane.main), window.panes[0])
-    ids = {first.number: PANE if first.main else spawn(first.number, "new-window", "-t", target)}
-    place = window.panes.index(first)
-    for index, pane in enumerate(window.panes):
-        if index != place:
-            beside = ("-b", "-t", ids[first.number]) if index < place else ("-t", ids[window.panes[index - 1].number])
-            ids[pane.number] = spawn(pane.number, "split-window", *beside)
-            do("select-layout", "-t", target, "tiled")  # or the next split may find no room
-    if window.name:
-        name = re.sub(r"\\([\\$])", r"\1", window.name)  # tmux has escaped these, and is about to do so again
-        do("rename-window", "-t", target, "--", _literal(name))
-    if len(window.panes) > 1:
-        do("select-layout", "-t", target, window.layout)
-        active = ids[next((pane for pane in window.panes if pane.active), first).number]
-        do("select-pane", "-t", active)
-        if window.zoomed:
-            do("resize-pane", "-Z", "-t", active)
-    if window.active:
-        do("select-window", "-t", target)
+def _rebuild_window(saved: terminal.Window, program: "Pane", spawn: Spawn) -> None:
+    """Rebuild one window. tmux fills a layout with the window's panes in their order, whatever ids the layout names."""
+    session = program.session
+    first = next((pane for pane in saved.panes if pane.main), saved.panes[0])
+    place = ["-t", f"{session.session_id}:{saved.position}"]
+    anchor = program if first.main else spawn("new-window", session, place, first.number)
+    window, panes = anchor.window, {first.number: anchor}
+    start = saved.panes.index(first)
+    for index, pane in enumerate(saved.panes):
+        if index != start:
+            beside, side = (anchor, ["-b"]) if index < start else (panes[saved.panes[index - 1].number], [])
+            panes[pane.number] = spawn("split-window", beside, side, pane.number)
+            window.select_layout("tiled")  # or the next split may find no room
+    if saved.name:
+        name = re.sub(r"\\([\\$])", r"\1", saved.name)  # tmux has escaped these, and is about to do so again
+        window.rename_window("#{l:}" + _literal(name))  # the empty format keeps a first - from being an option
+    if len(saved.panes) > 1:
+        window.select_layout(saved.layout)
+        active = panes[next((pane for pane in saved.panes if pane.active), first).number]
+        window.select_pane(str(active.pane_id))
+        if saved.zoomed:
+            active.cmd("resize-pane", "-Z")  # the method for this has another name in each version of libtmux
+    if saved.active:
+        session.select_window(str(saved.position))
 
 
 def _literal(text: str) -> str:
-    """For an argument that tmux expands as a format. It also takes a final ; for the end of the command."""
+    """Escape text for an argument that tmux expands as a format. tmux also takes a final ; for the command's end."""
     return re.sub(r";\Z", r"\\;", text.replace("#", "##"))
