@@ -32,10 +32,10 @@ lint: .venv ## check style and types
 test: lint ## lint, then the quick tier, against a real systemd and tmux (ARGS go to pytest)
 	scripts/root-python .venv $(PYTEST) --numprocesses=$(JOBS) -m 'not ($(SLOW))' $(ARGS)
 
-test-newest: ## the quick tier on the newest libraries, and on the newest Python at hand
+test-newest: ## the quick tier on the newest libraries and Python at hand, with bash as sh as on Fedora
 	@scripts/need run test newest
 	@scripts/venv newest
-	scripts/root-python .venv-newest $(PYTEST) --numprocesses=$(JOBS) -m 'not ($(SLOW))' $(ARGS)
+	scripts/root-python --sh=/bin/bash .venv-newest $(PYTEST) --numprocesses=$(JOBS) -m 'not ($(SLOW))' $(ARGS)
 
 # The tests of one file may share a host, so they go to one worker.
 test-slow: .venv ## the slow tiers (throwaway hosts, packages, the real agent CLIs, Prometheus)
