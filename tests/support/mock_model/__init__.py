@@ -3,13 +3,16 @@
 Turn number N is answered with "REPLY-N", and a tool's result with "TOOL-DONE-N". Directives in the newest user
 prompt change the answer:
 
-    [[slow N]]    stream for N seconds
-    [[hold]]      stream until `release()`, or until the client goes
+    [[slow N]]    stream N lines, a second apart; [[slow N GAP]] puts them GAP seconds apart
+    [[hold]]      start the reply, then send nothing until `release()`, or until the client goes
+    [[mute]]      the same, but before the first byte of the response
     [[err CODE]]  fail with that HTTP status
     [[tool CMD]]  call the agent's shell tool; agents ask first only about a command that writes, such as touch
     [[background CMD]]  the same, but the command is left running, in the agent's own way
     [[ask]]       call the agent's tool for asking the user
-    [[delegate]]  give a subagent the prompt "subtask"
+    [[delegate]]  give a subagent the prompt "subtask"; [[delegate hold]] adds [[hold]] to it, and so on
+    [[delegate background hold]]  the same, but the agent does not wait for its subagent
+    [[call NAME JSON]]  call any tool with these arguments
 """
 
 import json

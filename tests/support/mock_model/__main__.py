@@ -5,6 +5,7 @@ It needs only the standard library. FOLDER holds its logs and control.json; `Moc
 
 import json
 import re
+import select
 import sys
 import threading
 import time
@@ -16,7 +17,7 @@ from urllib.parse import urlsplit
 import calls
 from dialects import BY_PATH_ENDING
 
-DIRECTIVE = re.compile(r"\[\[(slow|hold|err|tool|background|ask|delegate)\b ?(.*?)\]\]")
+DIRECTIVE = re.compile(r"\[\[(slow|hold|mute|err|tool|background|ask|delegate|call)\b ?(.*?)\]\]")
 # What the agents themselves write in the user's name, as whole messages or around a prompt.
 ADDED_CONTEXT = re.compile(
     r"\s*<(system-reminder|system_reminder|environment_context|turn_aborted|session_context|hook_context"
@@ -47,15 +48,13 @@ def count_lines(path):
     return path.read_bytes().count(b"\n") if path.exists() else 0
 
 
-def paced(pieces, held, releases):
-    """Yield pieces a second apart, then stay open while held. The empty pieces find out that a client has gone."""
+def paced(pieces, gap, wait):
+    """Yield the pieces `gap` seconds apart, then call `wait`."""
     yield pieces[0]
     for piece in pieces[1:]:
-        time.sleep(1)
+        time.sleep(gap)
         yield piece
-    while held and read_control().get("releases") == releases:
-        time.sleep(HOLD_POLL_SECONDS)
-        yield ""
+    wait()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -95,13 +94,17 @@ class Handler(BaseHTTPRequestHandler):
         elif "ask" in directives:
             call = calls.ask(tools)
         elif "delegate" in directives:
-            call = calls.delegate(tools)
+            call = calls.delegate(tools, directives["delegate"])
+        elif "call" in directives:
+            name, _, arguments = directives["call"].partition(" ")
+            call = name, json.loads(arguments or "{}")
 
         # Numbers come from the log, so they carry on after the mock's host reboots.
         with LOG_LOCK, open(FOLDER / f"{log}.jsonl", "a") as file:
             number = count_lines(FOLDER / f"{log}.jsonl") + 1
             word = {"turns": "REPLY", "tool-results": "TOOL-DONE", "side-calls": "SIDE"}[log]
-            pieces = [f"{word}-{number}\n", *(f"tick {n}\n" for n in range(int(directives.get("slow", 0))))]
+            ticks, _, gap = directives.get("slow", "0").partition(" ")
+            pieces = [f"{word}-{number}\n", *(f"tick {n}\n" for n in range(int(ticks)))]
             pieces[-1] = pieces[-1].rstrip()
             record = {
                 "number": number,
@@ -115,11 +118,17 @@ class Handler(BaseHTTPRequestHandler):
                 (FOLDER / "last-turn.json").write_text(json.dumps(body))
             print(json.dumps(record), file=file)
 
+        def wait_if(held):
+            while held and read_control().get("releases") == control.get("releases"):
+                if select.select([self.connection], [], [], HOLD_POLL_SECONDS)[0]:
+                    raise ConnectionError("the client has gone")
+
+        wait_if("mute" in directives)
         if failure:
             self.send_failure(**failure)
         elif body.get("stream") or ":stream" in self.path:
             held = "hold" in directives or (bool(tools) and control.get("hold"))
-            self.send_events(dialect.events(body, paced(pieces, held, control.get("releases")), call))
+            self.send_events(dialect.events(body, paced(pieces, float(gap or 1), lambda: wait_if(held)), call))
         else:
             self.send_json(200, dialect.whole(body, "".join(pieces)))
 

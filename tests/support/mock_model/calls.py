@@ -49,14 +49,19 @@ def background(command, tools, body):
     return name, arguments | ways[name]
 
 
-def delegate(tools):
-    task = {"description": "mock", "prompt": "subtask"}
+def delegate(tools, directive):
+    """`directive` is for the subagent, such as "hold". After "background", the parent does not wait for it."""
+    background = directive.startswith("background")
+    inner = directive.removeprefix("background").strip()
+    prompt = f"subtask [[{inner}]]" if inner else "subtask"
+    task = {"description": "mock", "prompt": prompt}
     if tools.keys() & CODEX_TOOLS:
-        return "collaboration.spawn_agent", {"task_name": "mock", "message": "subtask", "fork_turns": "none"}
+        return "collaboration.spawn_agent", {"task_name": "mock", "message": prompt, "fork_turns": "none"}
     if "invoke_agent" in tools:
-        return "invoke_agent", {"agent_name": "generalist", "prompt": "subtask"}
+        return "invoke_agent", {"agent_name": "generalist", "prompt": prompt}
     if "Agent" in tools:
-        return "Agent", {**task, "subagent_type": "general-purpose", "run_in_background": False}
+        return "Agent", {**task, "subagent_type": "general-purpose", "run_in_background": background}
     if "read_bash" in tools:
-        return "task", {**task, "name": "mock", "agent_type": "general-purpose", "mode": "sync"}
-    return "task", {**task, "subagent_type": "general"}
+        mode = "background" if background else "sync"
+        return "task", {**task, "name": "mock", "agent_type": "general-purpose", "mode": mode}
+    return "task", {**task, "subagent_type": "general", **({"background": True} if background else {})}
