@@ -17,11 +17,11 @@ from hostagent.agents.common.base import (
     Plan,
     added_context,
     answering_hook_command,
-    failure,
     folder_from,
     hook_command,
     take_option,
 )
+from hostagent.agents.common.failures import failure
 from hostagent.host import files, processes
 from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Patterns, Screen, ScreenKind, Signal

@@ -7,7 +7,7 @@ from hostagent.model.errors import BadInputError
 
 
 def _parts(args: Sequence[str], options: Options) -> Iterator[tuple[str, bool]]:
-    """Each option's name, and each word that is no option's value, with whether it is an option."""
+    """Yield each option's name, and each word that is no option's value, with whether it is an option."""
     expects = None
     for index, word in enumerate(args):
         if word == "--":

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from hostagent.model.errors import HostagentError
@@ -17,28 +17,35 @@ class Launch(NamedTuple):
 
     args: Sequence[str]  # the user's own
     directory: str
-    env: Mapping[str, str]  # all that it will see
+    env: Mapping[str, str]  # all that the agent will see
     home: str
     folder: str  # private to this run, and gone with it
     conversation: str | None  # to resume; None for a new one
     trust: bool
-    briefing: str | None  # a few lines for its system prompt
+    briefing: str | None  # a few lines for the system prompt
     # The last that signals said of the conversation to resume.
     mode: str | None = None
     last_directory: str | None = None
 
+    @property
+    def moved_to(self) -> str | None:
+        """Return the directory that the conversation has moved to, if it has moved and that directory still exists."""
+        last = self.last_directory
+        moved = last and os.path.realpath(last) != os.path.realpath(self.directory) and os.path.isdir(last)
+        return last if moved else None
+
 
 class Plan(NamedTuple):
-    """How to start it."""
+    """How to start the agent."""
 
     args: Sequence[str]
     conversation: str | None  # None if only the agent can choose the id
     env: Mapping[str, str] = {}
     files: Mapping[str, str] = {}  # to write, relative to `Launch.folder`
-    # Not None if it can take a first prompt on standard input and stay interactive: the files that differ then.
+    # The files that differ if the first prompt comes on standard input. None if the agent cannot take a prompt so.
     if_prompted: Mapping[str, str] | None = None
-    directory: str | None = None  # where to start it, if not in the session's directory
-    lost_mode: bool = False  # it does not come back in `Launch.mode`, so the nudge says that
+    directory: str | None = None  # where to start the agent, if not in the session's directory
+    lost_mode: bool = False  # the agent does not come back in `Launch.mode`, so the nudge says that
 
 
 class Place(NamedTuple):
@@ -50,13 +57,15 @@ class Place(NamedTuple):
     transcript: str | None = None  # as a hook last named it
     pid: int | None = None  # the process that fires the hooks, or else the pane's program; it may be dead
     started_wall: float = 0  # anything older is from an earlier run
-    heard_wall: float = 0  # its last hook
-    busy: bool = False  # as far as is known
-    leaving: bool = False  # it has said that it leaves the conversation, and not for which
+    heard_wall: float = 0  # when the last hook fired
+    busy: bool = False  # the agent is believed to be working
+    leaving: bool = False  # the agent has left the conversation, and has not named the next
     in_turn: bool = False  # the end of the latest turn is not known yet
     turn_wall: float = 0  # when that turn's prompt was reported
     offered: bool = False  # that prompt is still tentative
     stopping: bool = False  # the turn has had a tentative end
+    background: bool = False  # a background task is believed to be pending
+    look: Callable[[], tuple[ScreenKind, Screen]] | None = None  # captures the pane; None if the caller does not
 
 
 class Options(NamedTuple):
@@ -86,7 +95,7 @@ class Agent:
     options: ClassVar[Options]
     patterns: ClassVar[Patterns]
 
-    markers: ClassVar[Sequence[str]] = ()  # tell it that it runs inside another agent
+    markers: ClassVar[Sequence[str]] = ()  # variables that tell the agent that it runs inside another
     hook_switches: ClassVar[Sequence[HookSwitch]] = ()
 
     says_when_ready: ClassVar[bool] = False  # by a hook or its status; otherwise its input box shows it
@@ -95,43 +104,50 @@ class Agent:
     settle_after_resume: ClassVar[float] = 0  # seconds from ready until a prompt is safe
 
     def home(self, env: Mapping[str, str]) -> str:
-        """Where it keeps its transcripts and status files."""
+        """Return the folder with the agent's transcripts and status files."""
         raise NotImplementedError
 
     def plan(self, launch: Launch) -> Plan:
-        """May raise HostagentError. It can be called for a run that then never starts."""
+        """Return how to start a run, or raise HostagentError. The run may then never start."""
         raise NotImplementedError
 
     def has_turns(self, place: Place) -> bool:
-        """Whether the conversation's transcript exists and shows a turn. Raises OSError if it cannot tell."""
+        """Return whether the conversation's transcript exists and shows a turn. Raise OSError if it is unreadable."""
         raise NotImplementedError
 
     def read_hook(self, event: str, payload: Mapping[str, Any], wall: float) -> Signal | None:
-        """Pure."""
+        """Return what a hook's payload says, without reading any file."""
         raise NotImplementedError
 
     def complete(self, signal: Signal, place: Place) -> Signal:
-        """Add from its files what a hook has left out. It must be quick: this runs inside a transaction."""
+        """Add from the agent's files what a hook has left out. This runs inside a transaction, so it must be quick."""
         return signal
 
     def read_status(self, place: Place) -> Signal | None:
-        """What its status file or the end of its transcript says now, for what fires no hook. It must be quick."""
+        """Return what the status file or the transcript adds to the hooks. `ls` calls this, so it must be quick.
+
+        A turn that no hook has reported takes two readings: the first gives its prompt, and the second its end.
+        """
         return None
 
     def last_progress(self, place: Place) -> float:
-        """Return when its files last showed a sign of life, such as a growing transcript, or 0. It must be quick."""
+        """Return when the agent's files last showed a sign of life, such as a growing transcript, or 0."""
         return 0
 
     def read_screen(self, screen: Screen, kind: ScreenKind, wall: float) -> Signal | None:
-        """What the screen adds during a turn, for an agent that does not report every dialog and its answer."""
+        """Return what the screen adds during a turn, for an agent that does not report every dialog."""
         return Signal("dialog") if kind == "dialog" else Signal("answered") if kind in ("empty", "draft") else None
 
+    def read_mode(self, screen: Screen) -> str | None:
+        """Return the permission mode that is shown beside the input box. A change by a key is reported nowhere else."""
+        return None
+
     def is_loading(self, place: Place) -> bool:
-        """Whether a prompt would go wrong although the input box is showing. `place.pid` is None until a hook."""
+        """Return whether a prompt would go wrong although the input box shows. `place.pid` is None until a hook."""
         return False
 
     def as_text(self, prompt: str) -> str:
-        """What to paste so that the prompt is not taken for a command, and Enter submits it.
+        """Return what to paste so that the prompt is not taken for a command, and Enter submits it.
 
         A space disarms a final backslash or @name. At the start it is not enough: most agents trim before they look
         for a command, and a bare `exit` ends three of them.
@@ -140,15 +156,15 @@ class Agent:
         return f" Message: {prompt} " if command else f" {prompt} "
 
     def credentials(self, home: str) -> Sequence[str]:
-        """The files that a login rewrites."""
+        """Return the files that a login rewrites."""
         return ()
 
     def resume_command(self, conversation: str) -> Sequence[str]:
-        """How a person resumes the conversation without hostagent."""
+        """Return the command with which a person resumes the conversation without hostagent."""
         raise NotImplementedError
 
     def conversation_of(self, pid: int, argv: Sequence[str], home: str) -> str | None:
-        """The conversation of a process of this agent that runs outside hostagent, if it can be told."""
+        """Return the conversation of a process that runs outside hostagent, or None if that is uncertain."""
         return None
 
     def undo(self, home: str) -> list[str]:
@@ -157,8 +173,7 @@ class Agent:
 
 
 def hook_command(event: str) -> str:
-    """A shell command that passes its standard input on as a hook. It is the same for every run, and does nothing
-    outside hostagent."""
+    """Return a shell command that reports its standard input as a hook, and does nothing outside hostagent."""
     return f'[ -z "$HOSTAGENT_RUN" ] || exec /bin/sh "$HOSTAGENT_RUN/hook.sh" {event}'
 
 
@@ -167,24 +182,15 @@ ALIVE_COMMAND = '[ -z "$HOSTAGENT_RUN" ] || true >"$HOSTAGENT_RUN/alive"'
 
 
 def answering_hook_command(event: str, once: bool = False) -> str:
-    """The same, but it first prints the run's file EVENT.answer, if there is one."""
+    """Return a hook's command that first prints the run's file EVENT.answer, if there is one."""
     answer = f'"$HOSTAGENT_RUN/{event}.answer"'
     return f"[ ! -f {answer} ] || {{ cat {answer}; {f'rm -f {answer}; ' * once}}}; {hook_command(event)}"
 
 
 def added_context(text: str | None, event: str) -> dict[str, str]:
-    """The file with which such a hook gives the model some text, in the form that Codex and Gemini share."""
+    """Return the answer with which a hook gives the model some text, in the form that Codex and Gemini share."""
     answer = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
     return {f"{event}.answer": json.dumps(answer)} if text else {}
-
-
-def failure(status: int | None, message: str, wall: float) -> Signal:
-    """A turn that has ended in an error with this HTTP status."""
-    if status not in (402, 429):
-        return Signal("failed", block="login" if status == 401 else None)
-    from hostagent.agents.common import resets
-
-    return Signal("failed", block="limit", resets_wall=resets.parse(message, wall))
 
 
 def json_object(text: str | bytes, source: str) -> dict[str, Any]:
@@ -204,7 +210,7 @@ def new_uuid() -> str:
 
 
 def take_option(args: Sequence[str], *names: str) -> tuple[list[str], list[str]]:
-    """The values of an option, and the other arguments."""
+    """Return the values of an option, and the other arguments."""
     found, rest, words = [], [], iter(args)
     for word in words:
         name, equals, value = word.partition("=")
@@ -213,6 +219,11 @@ def take_option(args: Sequence[str], *names: str) -> tuple[list[str], list[str]]
         else:
             rest.append(word)
     return found, rest
+
+
+def without(args: Sequence[str], switches: Sequence[str], options: Sequence[str] = ()) -> list[str]:
+    """Return the arguments without these switches, and without these options and their values."""
+    return [word for word in take_option(args, *options)[1] if word not in switches]
 
 
 def folder_from(env: Mapping[str, str], variable: str, default: str) -> str:

@@ -23,7 +23,7 @@ def _value(path: str, key: str) -> object:
 
 
 def turned_off(agent: Agent, env: Mapping[str, str], directory: str) -> tuple[str, str] | None:
-    """The key that does it, and its file."""
+    """Return the key that turns the hooks off and its file, or None if the hooks are on."""
     for switch in agent.hook_switches:
         for path in (os.path.normpath(x.format(home=agent.home(env), directory=directory)) for x in switch.files):
             if (value := _value(path, switch.key)) is switch.off:

@@ -16,11 +16,11 @@ from hostagent.agents.common.base import (
     Place,
     Plan,
     answering_hook_command,
-    failure,
     folder_from,
     hook_command,
     new_uuid,
 )
+from hostagent.agents.common.failures import failure
 from hostagent.host import files
 from hostagent.model.observation import Patterns, Signal
 

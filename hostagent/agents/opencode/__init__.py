@@ -12,11 +12,11 @@ from hostagent.agents.common.base import (
     Options,
     Place,
     Plan,
-    failure,
     folder_from,
     json_object,
     take_option,
 )
+from hostagent.agents.common.failures import failure
 from hostagent.model.observation import Patterns, Signal, SignalKind
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"

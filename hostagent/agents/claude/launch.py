@@ -1,0 +1,150 @@
+"""How Claude Code is started: with hostagent's hooks, in the directory and the permission mode that it last had."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hostagent.agents.claude import reports, storage
+from hostagent.agents.common import transcripts
+from hostagent.agents.common.base import (
+    ALIVE_COMMAND,
+    Launch,
+    Place,
+    Plan,
+    hook_command,
+    json_object,
+    new_uuid,
+    take_option,
+    without,
+)
+from hostagent.model.errors import HostagentError
+
+_HOOKS = {
+    "SessionStart": "",
+    "UserPromptSubmit": "",
+    "PermissionRequest": "",
+    "PostToolUse": "Bash",
+    "Stop": "",
+    "StopFailure": "",
+}
+# A first prompt's own hook tells all that SessionStart would, at half the cost to a boot. No matcher tells a resume at
+# launch from /resume, so that is noticed by the end of the old conversation.
+_HOOKS_IF_PROMPTED = _HOOKS | {"SessionStart": "clear|fork", "SessionEnd": "resume"}
+_ALIVE = {"type": "command", "command": ALIVE_COMMAND, "timeout": 10}
+
+_BYPASS = "bypassPermissions"
+_MODES = ("plan", "default", "dontAsk", "acceptEdits", "auto", _BYPASS)
+_SKIP, _ALLOW_SKIP = "--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"
+
+
+def plan(launch: Launch) -> Plan:
+    state = storage.read_state(storage.state_file(launch.env))
+    # Only the last of each of these options counts, so the user's own is merged with ours.
+    given, args = take_option(launch.args, "--settings")
+    settings = _settings(given[-1], launch.directory) if given else {}
+    if launch.briefing:
+        settings = _allowing_leases(settings)
+    if launch.briefing and not take_option(args, "--append-system-prompt-file")[0]:
+        given, args = take_option(args, "--append-system-prompt")
+        args = ["--append-system-prompt", "\n\n".join([*given[-1:], launch.briefing]), *args]
+    theirs, directory = _in_last_directory(_in_last_mode(args, launch.mode), launch)
+    conversation = launch.conversation or new_uuid()
+    ours = ["--resume" if launch.conversation else "--session-id", conversation]
+    return Plan(
+        [*ours, "--settings", f"{launch.folder}/settings.json", *theirs],
+        conversation,
+        files=_with_hooks(settings, _HOOKS),
+        # A prompt that is handed over behind a start-up dialog is lost if nobody answers that before the run ends.
+        if_prompted=_with_hooks(settings, _HOOKS_IF_PROMPTED) if _expects_no_dialog(state, launch) else None,
+        directory=directory,
+        lost_mode=launch.mode not in (None, *_MODES),
+    )
+
+
+def _in_last_mode(args: Sequence[str], mode: str | None) -> Sequence[str]:
+    """Replace the launch's permission mode. Only the user's own arguments or settings can allow bypassing."""
+    may_bypass = bool({_SKIP, _ALLOW_SKIP} & {*args}) or _BYPASS in take_option(args, "--permission-mode")[0]
+    if mode is None or (mode == _BYPASS and not may_bypass):
+        return args
+    rest = without(args, [_SKIP, _ALLOW_SKIP], ["--permission-mode"])
+    return ["--permission-mode", mode if mode in _MODES else "default", *[_ALLOW_SKIP] * may_bypass, *rest]
+
+
+def _in_last_directory(args: Sequence[str], launch: Launch) -> tuple[Sequence[str], str | None]:
+    """Return the arguments and the directory that bring the conversation back to where it was.
+
+    Claude Code returns by itself to a worktree that it entered from the session's directory. It is then started
+    in that directory as before, because the user's arguments may hold relative paths.
+    """
+    rest = _without_worktree(args)
+    if not launch.moved_to and rest == list(args):
+        return args, None
+    worktree = _entered_worktree(launch)
+    if worktree and launch.moved_to in (None, worktree):
+        return rest, None
+    has_left = launch.conversation and launch.last_directory and os.path.isdir(launch.last_directory)
+    return (rest if launch.moved_to or has_left else args), launch.moved_to
+
+
+def _without_worktree(args: Sequence[str]) -> list[str]:
+    """Return the arguments without --worktree, whose value is optional."""
+    rest, after_option = [], False
+    for word in args:
+        is_option = word.partition("=")[0] == "--worktree" or word.startswith("-w")
+        if not is_option and not (after_option and not word.startswith("-")):
+            rest.append(word)
+        after_option = word in ("-w", "--worktree")
+    return rest
+
+
+def _entered_worktree(launch: Launch) -> str | None:
+    """Return the worktree that the transcript says was entered from the session's directory, if it still exists."""
+    path = reports.transcript(Place(launch.home, launch.directory, launch.conversation))
+    entries = transcripts.newest_first(path, b'"worktree-state"')
+    state = next((x.get("worktreeSession") for x in entries if x.get("type") == "worktree-state"), None) or {}
+    worktree: str = state.get("worktreePath", "")
+    from_here = os.path.realpath(launch.directory) in (state.get("originalCwd"), state.get("preEnterOriginalCwd"))
+    return worktree if from_here and os.path.isdir(worktree) else None
+
+
+def _settings(given: str, directory: str) -> dict[str, Any]:
+    if given.lstrip().startswith("{"):
+        return json_object(given, "its --settings")
+    try:
+        return storage.read_json(os.path.join(directory, given))
+    except OSError as error:
+        raise HostagentError(
+            f"its --settings cannot be read: {error}", "give a JSON object, or a file that holds one"
+        ) from None
+
+
+def _allowing_leases(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Allow `hostagent lease` without a dialog. The user's own rules to deny or to ask come first in Claude Code."""
+    permissions = settings.get("permissions") or {}
+    if not (isinstance(permissions, dict) and isinstance(allowed := permissions.get("allow", []), list)):
+        raise HostagentError("the permissions in its --settings have no list of rules to allow", "repair them")
+    return {**settings, "permissions": {**permissions, "allow": [*allowed, "Bash(hostagent lease:*)"]}}
+
+
+def _with_hooks(settings: Mapping[str, Any], matchers: Mapping[str, str]) -> dict[str, str]:
+    hooks = settings.get("hooks") or {}
+    if not (isinstance(hooks, dict) and all(isinstance(x, list) for x in hooks.values())):
+        raise HostagentError("the hooks in its --settings are not an object of lists", "repair them")
+    hooks = dict(hooks)
+    for event, matcher in matchers.items():
+        hook = {"type": "command", "command": hook_command(event), "timeout": 10}
+        hooks[event] = [*hooks.get(event, []), {"matcher": matcher, "hooks": [hook]}]
+    hooks["MessageDisplay"] = [*hooks.get("MessageDisplay", []), {"hooks": [_ALIVE]}]
+    return {"settings.json": json.dumps({**settings, "hooks": hooks})}
+
+
+def _expects_no_dialog(state: Mapping[str, Any], launch: Launch) -> bool:
+    """Return whether Claude Code will start without asking about trust, a new key or bypassing permissions."""
+    trusted = any(storage.trusts(state, x) for x in storage.covering(os.path.realpath(launch.directory)))
+    if not trusted or storage.IGNORE_SAVED_TRUST.keys() & launch.env.keys():
+        return False
+    key = launch.env.get("ANTHROPIC_API_KEY", "")[-20:]
+    asks_about_key = key and key not in state.get("customApiKeyResponses", {}).get("approved", [])
+    bypasses = any("dangerously" in word or _BYPASS in word for word in launch.args)
+    return bool(launch.conversation or (state.get("hasCompletedOnboarding") and not asks_about_key and not bypasses))
