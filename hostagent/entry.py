@@ -1,4 +1,4 @@
-"""What the units and the hooks run: entry.py hook|launch|restore|finish|watchdog|cli ...
+"""What the units run: entry.py launch|restore|finish|standby|watchdog|cli|hook ...
 
 It is run by its path, so it works however hostagent was installed, and imports nothing before it knows the step.
 """
@@ -9,13 +9,8 @@ import sys
 
 
 def main(step: str, *arguments: str) -> int:
-    if step == "hook":
-        try:
-            from hostagent.unit import hook
-
-            hook.post(*arguments)
-        finally:
-            os._exit(0)  # whatever has gone wrong, even half an upgrade, must not block the agent
+    if step == "hook":  # runs that version 0.1 has launched call their hooks this way
+        os.execv("/bin/sh", ["sh", f"{os.path.dirname(__file__)}/unit/hook.sh", *arguments])
     if step == "watchdog":
         from hostagent.watchdog import loop
 

@@ -6,14 +6,19 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from hostagent.model.errors import BadInputError, FileProblemsError, HostagentError
-from hostagent.model.values import printable
+from hostagent.host import files
+from hostagent.model.errors import FileProblemsError, HostagentError
+from hostagent.model.values import as_json, printable
+
+if TYPE_CHECKING:
+    from hostagent.service.reports import EventReport
 
 _COLOURS = {
     **dict.fromkeys(("working", "running", "confirmed", "done", "ok"), "32"),
     **dict.fromkeys(("queued", "starting", "sent", "unknown", "warning"), "33"),
-    **dict.fromkeys(("blocked", "failed", "unconfirmed", "expired", "cancelled", "stranded"), "31"),
+    **dict.fromkeys(("blocked", "failed", "unconfirmed", "expired", "cancelled", "rejected", "stranded"), "31"),
     **dict.fromkeys(("stopped", "finished", "parked", "released"), "2"),
 }
 
@@ -23,7 +28,7 @@ def json_option(parser: argparse.ArgumentParser) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+    print(json.dumps(as_json(value), indent=2 if sys.stdout.isatty() else None))
 
 
 def say(text: str) -> None:
@@ -35,9 +40,18 @@ def warn(text: str) -> None:
 
 
 def report(error: HostagentError) -> None:
+    if error.output:
+        print(printable(error.output, keep="\n"), file=sys.stderr)
     for cause in error.problems if isinstance(error, FileProblemsError) else [error.cause]:
         warn(cause)
     print(f"hint: {printable(error.hint)}", file=sys.stderr)
+
+
+def report_all(errors: Sequence[HostagentError]) -> int:
+    """Report each error, and return the exit code of the first."""
+    for error in errors:
+        report(error)
+    return errors[0].exit_code if errors else 0
 
 
 def styled(text: str, style: str | None) -> str:
@@ -72,14 +86,17 @@ def fit(text: str, room: int) -> str:
 
 
 def clipped(line: str) -> str:
-    """On a terminal, no wider than it."""
+    """Cut a line to the terminal's width."""
     room = columns()
     return fit(line, room).rstrip() if room else line
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], optional: Sequence[str] = ()) -> str:
-    """On a terminal that is too narrow, the `optional` columns go first, in order. Then the last is cut, which is
-    free text, and only then the widest of the others, which people copy from."""
+    """Lay out a table that fits the terminal.
+
+    The `optional` columns are dropped first, in order. Then the last column is cut, which is free text, and only then
+    the widest of the others, which people copy from.
+    """
     cells = [list(header), *([printable(cell) for cell in row] for row in rows)]
     widths = {title: max(width(row[index]) for row in cells) for index, title in enumerate(header)}
     if room := columns():
@@ -98,7 +115,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], optional: Sequen
 
 
 def wrapped(label: str, text: str) -> str:
-    """On a terminal, further lines are indented under the first."""
+    """Wrap a text to the terminal's width, with further lines indented under the first."""
     room = columns()
     if room is None or len(label + text) <= room:
         return label + text
@@ -111,8 +128,19 @@ def local_time(wall: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(wall))
 
 
+def event_line(event: "EventReport", named: bool = True) -> str:
+    return f"{local_stamp(event.at)} {event.session + ' ' if named else ''}{event.kind}: {event.reason}"
+
+
+def local_stamp(stamp: str) -> str:
+    """Return a report's time in the local zone."""
+    from hostagent.service import reports
+
+    return local_time(reports.wall_of(stamp))
+
+
 def confirm(question: str) -> None:
-    """Only a person at a terminal is asked."""
+    """Ask a person at a terminal, and raise an error unless they agree. A program is not asked."""
     if sys.stdin.isatty() and sys.stderr.isatty():
         print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
@@ -120,11 +148,5 @@ def confirm(question: str) -> None:
 
 
 def read_input(path: str, largest: int) -> bytes:
-    """A file, or standard input for -. One byte past the limit is enough to refuse it."""
-    if path == "-":
-        return sys.stdin.buffer.read(largest + 1)
-    try:
-        with open(path, "rb") as file:
-            return file.read(largest + 1)
-    except OSError as error:
-        raise BadInputError(f"cannot read {path}: {error.strerror}", "check the path") from None
+    """Read a file, or standard input for -. One byte past the limit is enough to refuse it."""
+    return sys.stdin.buffer.read(largest + 1) if path == "-" else files.read_given(path, largest)

@@ -8,12 +8,15 @@ import time
 from collections.abc import Sequence
 from typing import TextIO
 
-from hostagent.cli import listing, output, request, verbs, waiting
+from hostagent.cli import output, request, verbs
+from hostagent.cli.console import Console
+from hostagent.cli.verbs import ls
+from hostagent.cli.verbs.ls import Report
 from hostagent.host import ssh
 from hostagent.host.ssh import News
 from hostagent.model import values
 from hostagent.model.errors import BadInputError, NoSuchSessionError
-from hostagent.service.reports import Report
+from hostagent.service import waiting
 
 RETRY_AFTER = 2.0
 # After a boot, sshd answers before the watchdog does.
@@ -31,8 +34,10 @@ def run(given: str, verb: str, words: list[str]) -> int:
         return _attach(hosts, arguments)
     if verb == "ls":
         return _list(hosts, words, arguments)
-    unnamed = verb in ("stop", "restart", "rm") and not arguments.names
-    if (unnamed or (verb == "setup" and arguments.undo)) and not arguments.yes:  # the other side has no terminal
+    unnamed = verb in ("stop", "restart", "rm", "set") and not arguments.names
+    if (
+        unnamed or verb == "restore" or (verb == "setup" and arguments.undo)
+    ) and not arguments.yes:  # the other side has no terminal
         output.confirm(values.printable(f"Run `{' '.join([verb, *words])}` on {', '.join(hosts)}?"))
     return _relay(hosts, request.build(verb, words, arguments), getattr(arguments, "json", False))
 
@@ -53,7 +58,7 @@ def _code(end: News) -> int:
 
 
 def _relay(hosts: Sequence[str], line: bytes, as_json: bool, quiet: bool = False) -> int:
-    """The exit code is that of the first host, in the order given, whose code is not 0."""
+    """Run a request on the hosts. The exit code is that of the first host, in the order given, whose code is not 0."""
     codes, several = {}, len(hosts) > 1
     with ssh.Calls(request.WORDS, line, may_ask=not several) as calls:
         for host in hosts:
@@ -109,7 +114,7 @@ def _list(hosts: Sequence[str], words: list[str], arguments: argparse.Namespace)
     if arguments.json and fleet.reports:
         output.print_json(found)
     elif found or complete:  # "nothing needs you" is not known of a host that has not answered
-        print(listing.text(found, arguments, hosts=True), flush=True)
+        print(ls.text(found, arguments, hosts=True), flush=True)
     codes = {end.host: _code(end) for end in ends}
     narrowed = arguments.needs_me or arguments.group or arguments.agent or arguments.state
     for name in set(arguments.names) - {x["name"] for x in found} if complete and not narrowed else ():
@@ -119,12 +124,12 @@ def _list(hosts: Sequence[str], words: list[str], arguments: argparse.Namespace)
 
 def _watch(calls: ssh.Calls, fleet: _Fleet, arguments: argparse.Namespace) -> int:
     """A host that drops out is named, and called again."""
-    board = listing.Board(arguments, hosts=True)
+    board = ls.Board(arguments, hosts=True)
     said: dict[str, str] = {}
     trouble: dict[str, str] = {}
     retry: dict[str, float] = {}
     while True:
-        news = calls.next(listing.WATCH_EVERY)
+        news = calls.next(ls.WATCH_EVERY)
         if news and news.kind == "output":
             fleet.take(news)
             trouble.pop(news.host, None)
@@ -172,7 +177,7 @@ def _attach(hosts: Sequence[str], arguments: argparse.Namespace) -> int:
             return code
         print(_RESET, end="", flush=True)
         output.warn(f"lost the connection to {host}; Ctrl-C stops trying again")
-        with waiting.Wait(None) as wait:
+        with waiting.Wait(None, Console(arguments)) as wait:
             wait.what = f"waiting for {host}"
             for _ in wait:
                 time.sleep(RETRY_AFTER)

@@ -32,20 +32,21 @@ def encode(verb: str, words: Sequence[str], overrides: dict[str, object], data: 
 
 
 def build(verb: str, words: Sequence[str], arguments: argparse.Namespace) -> bytes:
-    """With all that the arguments name on this machine: variables, files and standard input."""
+    """Make a request, with all that the arguments name on this machine: variables, files and standard input."""
     overrides: dict[str, object] = {}
     data = b""
     if verb in ("add", "set"):
-        from hostagent.cli import definition
+        from hostagent.cli import shared_options
+        from hostagent.config import options
 
-        if variables := definition.variables(arguments):
+        if variables := options.variables(shared_options.variables(arguments), os.environ):
             overrides["variables"] = [f"{name}={value}" for name, value in variables.items()]
         if verb == "add" and arguments.prompt_file is not None:
             overrides["prompt_file"], data = "-", output.read_input(arguments.prompt_file, LARGEST_PROMPT)
     elif verb == "apply":
-        from hostagent.cli import declared
+        from hostagent.cli.verbs import apply
 
-        overrides["carried"] = declared.carry(arguments)
+        overrides["carried"] = apply.carry(arguments)
     elif verb == "send":
         text = arguments.given[0 if arguments.lease else 1 :]
         if text == ["-"] or not (text or sys.stdin.isatty()):
@@ -54,7 +55,7 @@ def build(verb: str, words: Sequence[str], arguments: argparse.Namespace) -> byt
 
 
 def serve() -> int:
-    """The other end."""
+    """Answer a request, on the other host."""
     print(GREETING, flush=True)
     try:
         request = json.loads(sys.stdin.buffer.readline(LARGEST))

@@ -40,3 +40,9 @@ def memory_bytes(cgroup: str) -> int:
         return int(current)
     pages = (read(f"/proc/{pid}/statm").split()[1:2] for pid in members(cgroup))
     return sum(int(count[0]) for count in pages if count) * os.sysconf("SC_PAGE_SIZE")
+
+
+def controllers(manager: int) -> list[str]:
+    """Return the controllers that a user manager has. systemd accepts a limit in silence when it lacks one."""
+    cgroup = of(manager)  # init.scope, in the manager's own
+    return read(f"{cgroup}/../cgroup.controllers").split() if cgroup else []

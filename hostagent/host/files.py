@@ -6,6 +6,8 @@ import os
 import time
 from collections.abc import Iterator
 
+from hostagent.model.errors import BadInputError
+
 
 def write(path: str, content: str | bytes, mode: int = 0o600, sync: bool = False) -> None:
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
@@ -32,16 +34,17 @@ def remove(path: str) -> None:
 
 
 def remove_tree(path: str) -> None:
+    """Remove a folder, which somebody else may be removing too. shutil is too slow to import for a relaunch."""
     for folder, folders, names in os.walk(path, topdown=False):
         for name in names + [x for x in folders if os.path.islink(f"{folder}/{x}")]:
             remove(f"{folder}/{name}")
-        with contextlib.suppress(OSError):  # somebody else is removing it too
+        with contextlib.suppress(OSError):
             os.rmdir(folder)
 
 
 @contextlib.contextmanager
 def locked(folder: str) -> Iterator[None]:
-    """The holder may have been paused, so it gets two seconds."""
+    """Lock a folder. The holder may have been paused, so this gives up after two seconds."""
     descriptor, deadline = os.open(folder, os.O_RDONLY), time.monotonic() + 2
     try:
         while True:
@@ -62,3 +65,12 @@ def changed_wall(path: str) -> float:
         return os.stat(path).st_mtime
     except OSError:
         return 0
+
+
+def read_given(path: str, largest: int) -> bytes:
+    """Read a file that the user has named. One byte past the limit is enough to refuse it."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(largest + 1)
+    except OSError as error:
+        raise BadInputError(f"cannot read {path}: {error.strerror}", "check the path") from None

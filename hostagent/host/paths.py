@@ -21,7 +21,7 @@ class Paths(NamedTuple):
 
     @property
     def settings(self) -> tuple[str, str]:
-        """The later one wins."""
+        """The settings files. The later one wins."""
         return SYSTEM_SETTINGS, f"{self.config_home}/hostagent/config.yaml"
 
     @property
@@ -31,6 +31,11 @@ class Paths(NamedTuple):
     @property
     def store(self) -> str:
         return f"{self.state}/store.db"
+
+    @property
+    def loss(self) -> str:
+        """This file exists from when a lost store was replaced by an empty one until the user has dealt with that."""
+        return f"{self.state}/store.lost"
 
     @property
     def runtime(self) -> str:
@@ -66,7 +71,7 @@ class Paths(NamedTuple):
         return f"{self.runtime}/{name}.next"
 
     def last_stop(self, name: str) -> str:
-        """The unit writes here which manager has taken which run down. Its next start empties that."""
+        """ExecStop writes here which manager has taken which run down. The next start empties the file."""
         return f"{self.runtime}/{name}.stop"
 
     def session_state(self, session_id: int) -> str:
@@ -92,7 +97,7 @@ def served(paths: Paths) -> tuple[str, ...]:
 
 
 def find() -> Paths:
-    """From the environment. Cron and sudo pass no XDG variables, so what is missing is taken from the watchdog."""
+    """Find the folders. Cron and sudo pass no XDG variables, so what is missing is taken from the watchdog."""
     home = _mine("HOME") or pwd.getpwuid(os.getuid()).pw_dir
     usual = Paths(
         home, f"{home}/.config", f"{home}/.local/state", _mine("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
@@ -106,7 +111,7 @@ def embedded_manager(paths: Paths) -> int | None:
 
 
 def boot(paths: Paths) -> str:
-    """What tells this boot from others. Each life of the embedded manager counts as one."""
+    """Return what tells this boot from others. Each life of the embedded manager counts as one."""
     kernel = processes.read("/proc/sys/kernel/random/boot_id").strip()
     return f"{kernel}/{manager}" if (manager := embedded_manager(paths)) else kernel
 
@@ -117,7 +122,7 @@ def uptime(paths: Paths) -> float:
 
 
 def need_same_store(paths: Paths) -> None:
-    """As the watchdog's, if there is one."""
+    """Refuse to use another store than the one that the watchdog serves."""
     if (folders := served(paths)) and os.path.realpath(folders[1]) != os.path.realpath(paths.state_home):
         raise HostagentError(
             f"the watchdog serves the store in {folders[1]}, not the one in {paths.state_home}",

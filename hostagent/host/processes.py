@@ -1,4 +1,4 @@
-"""Processes, as /proc shows them. Hooks come this way, so it imports almost nothing.
+"""Processes, as /proc shows them. `ls` and every relaunch come this way, and psutil is too slow to import there.
 
 A pid alone may since have gone to another process. An identity, "PID:START", cannot.
 """
@@ -64,20 +64,14 @@ def session_of(pid: int) -> int | None:
     return int(fields[3]) if fields else None
 
 
-def ancestors_up_to(who: str) -> list[tuple[int, str]]:
-    """This process's parents with their commands, nearest first. Nothing if it does not descend from `who`."""
-    found = []
-    pid = os.getppid()
-    while pid > 1 and (stat := read(f"/proc/{pid}/stat")):
-        found.append((pid, stat.partition(" (")[2].rpartition(") ")[0]))
-        if identity_in(stat) == who:
-            return found
-        pid = int(_fields(stat)[1])
-    return []
+def environment(pid: int) -> dict[str, str]:
+    """Return the variables that a process was started with."""
+    with open(f"/proc/{pid}/environ", "rb") as file:
+        return dict(entry.partition("=")[::2] for entry in os.fsdecode(file.read()).split("\0") if entry)
 
 
 def bytes_read(pid: int) -> int | None:
-    """For a tmux server this grows exactly when one of its panes has output. None if the kernel will not say."""
+    """Return how much a process has read, or None. For a tmux server, that grows exactly when a pane has output."""
     try:
         words = read(f"/proc/{pid}/io").split()
     except PermissionError:

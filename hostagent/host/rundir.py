@@ -1,25 +1,32 @@
 """A run's folder in the runtime directory: how the store's side and the unit's shell script talk.
 
-| File         | Written by      | Holds                                                                          |
-|--------------|-----------------|--------------------------------------------------------------------------------|
-| env.sh       | the launch      | the session's environment; emptied as soon as it has been read                 |
-| command.sh   | the launch      | what the pane runs                                                             |
-| claim        | first come      | the unit's invocation id and its tmux server, or "void" if it is never to start |
-| program      | the pane        | the program's process                                                          |
-| status       | the pane        | its exit status                                                                |
-| replay       | the launch      | the old scrollback, which the pane prints first                                |
-| layout       | the launch      | the other windows and panes; removed once they are back                        |
-| pane.N[.sh]  | the launch      | the old scrollback of one of those, and what it runs                           |
-| agent[.*]    | launch, attach  | the link to an SSH agent: see ssh_agent.py                                     |
-| dump.ended   | the pane        | the terminal as the program left it                                            |
-| dump.stopped | the unit's stop | the terminal just before the program is told to end                            |
-| expected     | who ends it     | nothing; the reason for its end is in the store, so the unit need not find out |
-| ending       | the unit's stop | what systemd was doing                                                         |
+| File            | Written by     | Holds                                                                      |
+|-----------------|----------------|----------------------------------------------------------------------------|
+| env.sh          | the launch     | the session's environment; emptied as soon as it has been read             |
+| command.sh      | the launch     | what the pane runs                                                         |
+| hook.sh         | the launch     | what the agent's hooks run                                                 |
+| record          | each change    | a copy of the session without secrets, for a store that has lost it        |
+| claim           | first come     | the unit's invocation id and tmux server, or is a folder if the run is void  |
+| program         | the pane       | the program's process                                                      |
+| alive           | the agent      | nothing; the agent touches it while an answer streams                      |
+| status          | the pane       | the program's exit status                                                  |
+| interrupted     | the pane       | nothing; a person has pressed Ctrl-C                                       |
+| children        | the pane       | the names of the processes that a command has left running                 |
+| replay          | the launch     | the old scrollback, which the pane prints first                            |
+| layout          | the launch     | the other windows and panes; removed once they are back                    |
+| pane.N[.sh]     | the launch     | the old scrollback of one of those, and what it runs                       |
+| agent[.*]       | launch, attach | the link to an SSH agent: see ssh_agent.py                                 |
+| dump.ended      | the pane       | the terminal as the program left it                                        |
+| dump.stopped    | ExecStop       | the terminal just before the program is told to end                        |
+| expected        | who ends it    | nothing; the store has the reason for the end, so ExecStopPost need not ask |
+| ending          | ExecStopPost   | what systemd was doing                                                     |
 """
 
 import json
 import os
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from shlex import quote
 
 from hostagent.host import files, processes
 from hostagent.host.paths import Paths
@@ -27,13 +34,11 @@ from hostagent.host.tmux import snapshots
 from hostagent.model.observation import Evidence, Phase
 from hostagent.model.terminal import Snapshot, last_run
 
-_VOID = "void"
 _LAST_LINES = 20
-
-
-def quote(text: str) -> str:
-    """As shlex.quote, which is slower to import than this is to write."""
-    return "'" + text.replace("'", "'\\''") + "'"
+# A shell dies when it is asked to set one of these, or gives it a value of its own. bash is /bin/sh on Fedora.
+SHELL_VARIABLES = frozenset(
+    "BASHOPTS BASHPID BASH_VERSINFO EUID GROUPS IFS LINENO OPTIND PPID RANDOM SECONDS SHELLOPTS UID".split()
+)
 
 
 class RunDir:
@@ -56,17 +61,17 @@ class RunDir:
         files.write(f"{self.path}/{name}", content)
 
     def write_environment(self, unset: Iterable[str], values: Mapping[str, str]) -> None:
-        lines = [f"unset {' '.join(unset)}", *(f"export {name}={quote(value)}" for name, value in values.items())]
-        self.write("env.sh", "\n".join(lines) + "\n")
+        exports = (f"export {name}={quote(value)}" for name, value in values.items() if name not in SHELL_VARIABLES)
+        self.write("env.sh", "\n".join([f"unset {' '.join(unset)}", *exports]) + "\n")
 
     def write_command(self, directory: str, argv: Sequence[str], stdin: str | None, rather: str = "") -> None:
-        """`rather` is a directory to run it in instead, if that is still there."""
+        """Write what the pane runs. `rather` is a directory to run it in instead, if that is still there."""
         redirect = f" <{quote(f'{self.path}/{stdin}')}" if stdin else ""
         enter = f"cd {quote(directory)} || exit 126\n" + (f"cd {quote(rather)} 2>/dev/null\n" if rather else "")
-        self.write("command.sh", f"{enter}exec {' '.join(map(quote, argv))}{redirect}\n")
+        self.write("command.sh", f"{enter}exec {shlex.join(argv)}{redirect}\n")
 
     def write_shell(self, number: int, directory: str, path: str, replay: str) -> None:
-        """An extra pane. tmux starts it in the session's directory, but with the PATH of the client that asked."""
+        """Write what an extra pane runs. tmux would give it the PATH of the client that asked for the pane."""
         self.write(f"pane.{number}", replay)
         lines = [
             f"cd {quote(directory or '.')} 2>/dev/null",
@@ -90,21 +95,30 @@ class RunDir:
         return snapshots.parse(snapshots.read(f"{self.path}/dump.stopped"), self.token)
 
     def void(self) -> bool:
-        """Make sure that it never starts. False if a unit has taken it up, or may have."""
+        """Make sure that the run never starts. Return False if a unit has claimed it, or may have."""
         try:
-            with open(f"{self.path}/claim", "x") as claim:
-                claim.write(_VOID)
+            os.mkdir(f"{self.path}/claim")  # a folder takes no space, and cannot be seen half written
         except FileExistsError:
-            return self._read("claim") == _VOID
+            return self._is_void()
         except FileNotFoundError:
             return False
         return True
 
+    def _is_void(self) -> bool:
+        return os.path.isdir(f"{self.path}/claim")
+
+    def _claim(self) -> str:
+        return "" if self._is_void() else self._read("claim")
+
+    def never_ran(self) -> bool:
+        """Return whether a run that is over has ended before its program could start."""
+        return os.path.exists(f"{self.path}/claim") and not self._read("program").endswith("\n")
+
     def invocation(self) -> str:
-        return self._read("claim").partition("\n")[0]
+        return self._claim().partition("\n")[0]
 
     def server_identity(self) -> str | None:
-        return processes.identity_in(self._read("claim").partition("\n")[2])
+        return processes.identity_in(self._claim().partition("\n")[2])
 
     def program_identity(self) -> str | None:
         return processes.identity_in(self._read("program"))
@@ -122,7 +136,7 @@ class RunDir:
             return ("live" if pid else "over"), pid
         if not os.path.exists(f"{self.path}/claim"):
             return ("prepared" if self.exists() else "over"), None
-        if self._read("claim") == _VOID:
+        if self._is_void():
             return "void", None
         server = self.server_identity()
         return ("starting" if server is None or processes.living(server) else "over"), None
@@ -136,17 +150,28 @@ class RunDir:
     def record_ending(self, evidence: Evidence) -> None:
         files.replace(f"{self.path}/ending", json.dumps(evidence._asdict()), sync=False)
 
-    def evidence(self, dump: Snapshot | None) -> Evidence:
-        ending = Evidence(**json.loads(self._read("ending") or "{}"))
+    def evidence(self, dump: Snapshot | None, known: Evidence | None) -> Evidence:
+        ending = known or Evidence(**json.loads(self._read("ending") or "{}"))
         status = self.status()
         lines = last_run(dump.main.text, _LAST_LINES) if dump and status is not None else []
-        return ending._replace(status=status, output="\n".join(line[:500] for line in lines))
+        return ending._replace(
+            status=status,
+            output="\n".join(line[:500] for line in lines),
+            interrupted=os.path.exists(f"{self.path}/interrupted"),
+            children=sorted(set(self._read("children").splitlines()))[:5],
+        )
 
     def remove(self) -> None:
         files.remove_tree(self.path)
 
 
 def claimed(paths: Paths, name: str) -> RunDir | None:
-    """A unit notes which run it has claimed, for its later steps."""
+    """Return the run that a session's unit has claimed, while that unit is up."""
     token = processes.read(f"{paths.runtime}/{name}.run").strip()
     return RunDir(paths, token) if token else None
+
+
+def live(paths: Paths) -> dict[str, RunDir]:
+    """Return each run whose program is alive, by its session's name, whatever the store says."""
+    names = [x[:-4] for x in os.listdir(paths.runtime) if x.endswith(".run")] if os.path.isdir(paths.runtime) else []
+    return {name: run for name in sorted(names) if (run := claimed(paths, name)) and run.program()}

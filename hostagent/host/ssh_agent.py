@@ -47,9 +47,9 @@ def offer(run: str, socket: str) -> None:
 
 
 def withdraw(run: str, socket: str) -> None:
-    """With no other agent to go back to, this one serves for as long as its login lasts."""
+    """Take back an agent that was lent."""
     offers = list(filter(_is_there, _offers(run)))
-    if socket in offers and (len(offers) > 1 or _is_there(f"{run}/{_USUAL}")):
+    if socket in offers:
         offers.remove(socket)
     _use(run, offers)
 

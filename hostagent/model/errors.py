@@ -10,9 +10,11 @@ class HostagentError(Exception):
         super().__init__(cause)
         self.cause = cause
         self.hint = hint
+        self.output = ""  # the last lines of a program that has failed
+        self.result: object = None  # what there is to report all the same, such as the receipt of a prompt
 
     def about(self, what: str) -> "HostagentError":
-        """The same error, opening with what could not be done."""
+        """Return the same error, opening with what could not be done."""
         self.cause = f"{what}: {self.cause}"
         return self
 
@@ -31,7 +33,7 @@ class BadInputError(HostagentError):
 
 
 class NotYetError(HostagentError):
-    """It is not, or not yet, so: not running, unconfirmed, timed out."""
+    """The session is not in the state that was asked for: it is down or blocked, or time has run out."""
 
     exit_code = 3
 
@@ -50,3 +52,8 @@ class FileProblemsError(BadInputError):
     def __init__(self, problems: list[str], hint: str) -> None:
         super().__init__("; ".join(problems), hint)
         self.problems = problems
+
+
+class StoreReplacedError(HostagentError):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"the store {path} has been deleted or replaced while it was in use", "try again")

@@ -82,5 +82,7 @@ class Evidence(NamedTuple):
     job: str | None = None  # what systemd was doing to the unit: "stop" or "restart"
     shutdown: bool = False
     oom: bool = False
-    leftovers: Sequence[str] = ()
+    interrupted: bool = False  # a person has pressed Ctrl-C in its pane
+    children: Sequence[str] = ()  # the names of processes that the program left running, which end with the run
+    leftovers: Sequence[str] = ()  # the identities of processes that would not die
     output: str = ""

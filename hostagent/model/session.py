@@ -1,6 +1,7 @@
-"""A session: what the user defined, what has become of it, and its current run.
+"""A session: what the user has defined and asked for, what has become of it, and its current run.
 
-The store keeps these as JSON by field name. A new field needs a default; any other change needs a migration.
+Times are on `Now.clock` unless their name ends in `wall`. The store keeps these records whole, as JSON by field name.
+A new field needs a default; any other change needs a migration.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ State = Literal[
 Block = Literal["dialog", "login", "limit"]
 Restart = Literal["on-failure", "on-abnormal", "always", "no"]
 NudgeCause = Literal["resumed", "retry", "unblocked", "stalled"]
-Wish = Literal["restart", "restart-when-idle", "remove-when-idle"]
+Rest = Literal["finished", "failed", "parked"]
 Ending = Literal["restart", "restart-parked", "park", "remove", "lost", "shutdown"]
 
 PLAIN_BACKENDS = ("shell", "command")
@@ -38,7 +39,7 @@ class Spec(NamedTuple):
 
     @property
     def variables(self) -> list[str]:
-        """The names of the stored ones."""
+        """The names of the stored variables."""
         return sorted({*self.inherited, *self.env})
 
     @property
@@ -46,48 +47,88 @@ class Spec(NamedTuple):
         return self.backend not in PLAIN_BACKENDS
 
 
+class Intent(NamedTuple):
+    """What the user has asked for. Each request has its own field, so that none overwrites another."""
+
+    stopped: bool = False
+    urgent: bool = False  # somebody is waiting for the session to start
+    restart: Literal["now", "when-idle"] | None = None
+    remove: Literal["now", "when-idle"] | None = None
+    fresh: bool = False  # the next run starts a new conversation
+
+
+class Conversation(NamedTuple):
+    """The agent's conversation, as the agent last reported it."""
+
+    id: str | None = None
+    transcript: str | None = None
+    had_turn: bool = False  # the transcript has shown a turn
+    mode: str | None = None  # the permission mode
+    directory: str | None = None  # where it runs, which may be a worktree of the agent's own
+    home: str = ""  # the agent's own folder
+    version: str | None = None  # of the agent
+
+
+class Turn(NamedTuple):
+    """What the last turn has left unfinished. A turn that is completed or cancelled clears this."""
+
+    interrupted: bool = False  # its run ended first, or nothing says how the turn ended
+    lost_background: bool = False  # a run has ended and taken the agent's background work with it
+    since_wall: float = 0  # of those two
+    failed: bool = False
+    error: str = ""  # the agent's own words
+    transient: bool = False  # the error passes by itself
+    retries: int = 0
+    block: Block | None = None  # what it failed on
+    block_until_wall: float | None = None  # when the agent said that its usage limit resets
+    failed_at: float = 0
+    failed_wall: float = 0
+
+
+class Nudges(NamedTuple):
+    in_a_row: int = 0  # without a completed turn between
+    sent_at: Sequence[float] = ()  # within the last day
+
+
+class Backoff(NamedTuple):
+    crashes: int = 0  # in a row, without a stable run or a completed turn between
+    retry_at: float | None = None
+    boot: str = ""  # of the last launch or attempt; empty once the user has asked for the next
+    problem: str | None = None  # why the session has failed
+
+
+class History(NamedTuple):
+    """The runs so far, and how the last one ended."""
+
+    runs: int = 0
+    restarts: int = 0
+    account: str = ""  # a digest of the account that the latest run was launched with
+    outcome: str | None = None
+    output: str = ""
+    leftovers: Sequence[str] = ()  # processes that would not die
+
+
+class Waiting(NamedTuple):
+    reason: str | None = None  # what a launch, a prompt, a nudge or an ending waits for
+    for_slot_at: float | None = None  # since when the session has waited for a place in its group
+    prompt_at: float | None = None  # since when a prompt has been held up without a good reason
+
+
 class Session(NamedTuple):
-    """What outlives a run. Times are on `Now.clock` unless their name ends in `wall`."""
+    """What outlives a run."""
 
     id: int
     name: str
     declared_in: str | None = None  # the sessions file that `apply` made it from
-
-    stopped: bool = False  # the user's intent
-    rest: Literal["finished", "failed", "parked"] | None = None  # why it stays down although it was not stopped
-    urgent: bool = False  # somebody is waiting for it to start
-    wish: Wish | None = None
-    fresh: bool = False  # the next run starts a new conversation
-
-    conversation: str | None = None
-    transcript: str | None = None
-    had_turn: bool = False  # this conversation's transcript has shown a turn
-    agent_home: str = ""  # the agent's own folder, as its last run saw it
-    agent_version: str | None = None
-
-    interrupted: bool = False  # a run ended in mid-turn, and no turn has ended since
-    turn_failed: bool = False
-    block: Block | None = None  # what the last turn failed on
-    block_until_wall: float | None = None  # when the agent said that its usage limit resets
-    block_at: float = 0
-    block_wall: float = 0
-    nudges_in_a_row: int = 0
-    nudged_at: Sequence[float] = ()  # within the last day
-
-    runs: int = 0
-    restarts: int = 0
-    crashes: int = 0  # in a row, without a stable run between
-    retry_at: float | None = None
-    boot: str = ""  # of the last launch or attempt; empty once the user has asked for the next
-    last_outcome: str | None = None
-    last_output: str = ""
-    leftovers: Sequence[str] = ()  # processes of the last run that would not die
-
-    problem: str | None = None  # why it failed
-    holding: str | None = None  # what a launch, a prompt or a nudge is waiting for
-    wants_slot_at: float | None = None  # since when it has waited for a place in its group
+    intent: Intent = Intent()
+    conversation: Conversation = Conversation()
+    turn: Turn = Turn()
+    nudges: Nudges = Nudges()
+    backoff: Backoff = Backoff()
+    history: History = History()
+    waiting: Waiting = Waiting()
+    rest: Rest | None = None  # why it stays down although it was not stopped
     alarms: Sequence[str] = ()  # the episodes that have been announced
-
     quiet_at: float = 0  # when it last stopped working
     quiet_wall: float = 0
     state_wall: float = 0
@@ -96,30 +137,41 @@ class Session(NamedTuple):
 class Run(NamedTuple):
     """One launch, from its preparation until somebody closes it."""
 
-    token: str
-    boot: str
-    started_at: float
-    started_wall: float
-    backend: str
+    token: str = ""
+    boot: str = ""
+    started_at: float = 0
+    started_wall: float = 0
+    backend: str = ""
     resumed: bool = False
     after_boot: bool = False
+    lost_mode: bool = False  # the agent has not come back in its permission mode
+    redefined: bool = False  # its arguments or directory have been changed for the next run
     ending: Ending | None = None  # why it is being stopped, if not by the user
 
     agent_pid: int | None = None  # the process whose hooks are believed
     heard_wall: float = 0  # its last hook
+    heard: Sequence[str] = ()  # the hooks that were taken in last, whose files may still exist
     ready_at: float | None = None
     leaving: bool = False  # a person has switched it to a conversation that it has not named yet
 
     busy: bool = False
     in_turn: bool = False  # busy with a prompt, or at a dialog within that turn
+    turn_wall: float = 0  # when the latest prompt was reported
+    offered: str | None = None  # the fingerprint of a prompt that the user's own hook may still reject
+    stopping: bool = False  # the turn has ended unless the user's own hook prolongs it
+    unreported: bool = False  # the last turn is over, and nothing has said how it ended
+    progress_at: float = 0  # the last sign of life in this turn
+    progress_wall: float = 0  # the last that files have shown
+    hung: bool = False  # the turn has shown no life for `stalled_after`
     asking: bool = False  # by the agent's own word, a dialog is open
+    background: bool = False  # a task, monitor, timer or child session of the agent's own is pending
+    turns: int = 0
+    failed_turns: int = 0
+
     covered: Block | None = None  # by the screen, something other than the input box is showing
     box_seen: bool = False
     strange_at: float | None = None  # since when the screen has not been recognised
     screen: str = ""  # what covers the input box
-    background: bool = False
-    turns: int = 0
-    failed_turns: int = 0
 
     nudge: NudgeCause | None = None
     nudge_at: float = 0

@@ -4,7 +4,7 @@ Each parser raises ValueError with the rule that the text breaks.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPELLINGS = {
@@ -83,6 +83,18 @@ def boolean(text: str) -> bool:
     return word in ("true", "yes", "on")
 
 
+def some_of(words: Sequence[str]) -> Callable[[str], list[str]]:
+    """Return a parser of a list of these words, with commas between."""
+
+    def parse(text: str) -> list[str]:
+        given = [word.strip().lower() for word in text.split(",")]
+        if any(word not in words for word in given):
+            raise ValueError(f"expected one of {', '.join(words)}")
+        return given
+
+    return parse
+
+
 def or_off(parse: Callable[[str], object], *more: str) -> Callable[[str], object]:
     """`more` are other words for off. A program that writes YAML, such as Ansible, has read a bare `off` as false."""
     return lambda text: None if text.lower() in ("off", "false", *more) else parse(text)
@@ -109,3 +121,14 @@ def printable(text: str, keep: str = "") -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep or c == "\xa0" else ascii(c)[1:-1] for c in text)
+
+
+def as_json(value: object) -> object:
+    """Turn records, and lists of them, into what `json.dumps` writes as objects."""
+    if isinstance(value, list):
+        return [as_json(item) for item in value]
+    if isinstance(value, dict):
+        return {k: as_json(v) if v and isinstance(v, list | tuple) else v for k, v in value.items()}
+    if isinstance(value, tuple) and (names := getattr(value, "_fields", None)):
+        return as_json(dict(zip(names, value, strict=True)))
+    return value

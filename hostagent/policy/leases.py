@@ -1,23 +1,27 @@
 """The life of a lease."""
 
+from hostagent.model.leases import Lease, LeaseState
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.model.values import show_duration
-from hostagent.model.work import Lease, LeaseState
 
 KEPT_OUTCOMES = 100
 KEPT_ENDED = 5
 CHECK_IS_FRESH = 60.0
+# After this many checks in a row that could not look, the lease is a person's move.
+MOST_BLIND_CHECKS = 3
 
 
 def find(record: Record, key: str) -> Lease | None:
-    """The lease of that key which still calls for an answer."""
+    """Return the session's open or expired lease of a key."""
     return next((x for x in record.leases if x.key == key and x.state in ("open", "expired")), None)
 
 
 def take(record: Record, wanted: Lease, why: str, now: Now) -> Record:
-    """Taking a key that the session already holds updates it, so a retry is safe."""
+    """Take a lease. Taking a key that the session already holds updates that lease, so a retry is safe."""
+    if wanted.done_when:
+        why += f", with the check: {wanted.done_when}"
     if held := find(record, wanted.key):
         record = record.with_lease(
             held,
@@ -25,26 +29,28 @@ def take(record: Record, wanted: Lease, why: str, now: Now) -> Record:
             done_when=wanted.done_when or held.done_when,
             rm_when_done=wanted.rm_when_done or held.rm_when_done,
         )
-        return renew(record, wanted.key, wanted.ttl, now)
+        return renew(record, wanted.key, wanted.ttl, why, now)
     lease = wanted._replace(
         expires_at=wanted.ttl and now.clock + wanted.ttl, taken_at=now.clock, taken_wall=now.wall, changed_at=now.clock
     )
     return _reprieve(record._replace(leases=(*record.leases, lease))).noting("lease", f"{lease.key} taken {why}")
 
 
-def renew(record: Record, key: str, ttl: float | None, now: Now) -> Record:
+def renew(record: Record, key: str, ttl: float | None, why: str, now: Now) -> Record:
     lease = find(record, key)
     assert lease
     ttl = ttl or lease.ttl
     record = record.with_lease(lease, state="open", ttl=ttl, expires_at=ttl and now.clock + ttl, changed_at=now.clock)
-    return _reprieve(record).noting("lease", f"{key} renewed" + (f" for {show_duration(ttl)}" if ttl else ""))
+    return _reprieve(record).noting(
+        "lease", f"{key} renewed" + (f" for {show_duration(ttl)}" if ttl else "") + f" {why}"
+    )
 
 
 def _reprieve(record: Record) -> Record:
-    """New work puts off a removal until that is done too."""
-    if record.session.wish != "remove-when-idle" or record.session.stopped:
+    """Put off a pending removal until the new work is done too."""
+    if record.intent.remove != "when-idle":
         return record
-    return _pass_on_removal(record.with_session(wish=None))
+    return _pass_on_removal(record.with_intent(remove=None))
 
 
 def _pass_on_removal(record: Record) -> Record:
@@ -54,7 +60,11 @@ def _pass_on_removal(record: Record) -> Record:
 def end(record: Record, lease: Lease, state: LeaseState, why: str, now: Now) -> Record:
     record = record.with_lease(lease, state=state, changed_at=now.clock).noting("lease", f"{lease.key} {state}: {why}")
     if state == "done" and lease.rm_when_done:
-        record = _pass_on_removal(record) if record.open_leases else record.with_session(wish="remove-when-idle")
+        record = (
+            _pass_on_removal(record)
+            if record.open_leases
+            else record.with_intent(remove=record.intent.remove or "when-idle")
+        )
     ended = sorted((x for x in record.leases if x.state in ("done", "released")), key=lambda x: x.changed_at)
     for old in ended[:-KEPT_ENDED]:
         record = record.with_lease(old, live=False)
@@ -78,24 +88,37 @@ def expire(record: Record, now: Now) -> Record:
 
 
 def next_check(lease: Lease, settings: Settings) -> float | None:
-    """An expired lease is still checked: work that is merged late ends its signal."""
+    """Return when the lease is checked next. An expired lease is still checked, since its work may be done late."""
     if lease.done_when is None or lease.state not in ("open", "expired"):
         return None
     return (lease.taken_at if lease.checked_at is None else lease.checked_at) + settings.leases_check_every
 
 
 def unchecked(record: Record, now: Now) -> list[Lease]:
-    """The leases whose check has to run before a nudge."""
+    """Return the leases whose check has to run before a nudge."""
     since = max(now.clock - CHECK_IS_FRESH, record.run.nudge_at if record.run else now.clock)
     return [x for x in record.open_leases if x.done_when and (x.checked_at is None or x.checked_at < since)]
 
 
-def checked(record: Record, asked: Lease, succeeded: bool, result: str, now: Now) -> Record:
+def checked(record: Record, asked: Lease, status: int | None, verdict: str, error: str, now: Now) -> Record:
+    """Take in a check's exit status, which is None if it did not finish, and the last line of its standard error.
+
+    A check that fails in silence says "not done". One that complains, hangs or cannot run could not look.
+    """
     lease = find(record, asked.key)
     if lease is None or (lease.id, lease.done_when) != (asked.id, asked.done_when):
         return record
-    if succeeded:
+    if status == 0:
         return end(record, lease, "done", "its check succeeded", now)
-    if result != lease.check_result:
-        record = record.noting("lease", f"{lease.key} is not done: its check {result}")
-    return record.with_lease(lease, checked_at=now.clock, check_result=result)
+    blind = status is None or status >= 126 or bool(error)
+    if verdict != lease.check_result or blind != bool(lease.check_failures):
+        could_not = "could not look: it " if blind else ""
+        record = record.noting("lease", f"{lease.key} is not done: its check {could_not}{verdict}")
+    failures = lease.check_failures + 1 if blind else 0
+    return record.with_lease(
+        lease, checked_at=now.clock, check_result=verdict, check_failures=failures, check_error=error[:300]
+    )
+
+
+def cannot_check(lease: Lease) -> bool:
+    return lease.check_failures >= MOST_BLIND_CHECKS

@@ -1,15 +1,17 @@
 """When a session that owes work is prompted to get on with it."""
 
+from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
 from hostagent.model.session import NudgeCause
 from hostagent.model.settings import Settings
-from hostagent.model.time import DAY, Now
-from hostagent.model.values import printable
-from hostagent.model.work import Receipt
-from hostagent.policy import leases, prompts, status
+from hostagent.model.time import Now
+from hostagent.model.values import printable, show_duration
+from hostagent.policy import debts, leases, prompts, status
 
 # A provider's clock and ours need not agree on the moment at which a limit resets.
 RESET_MARGIN = 5.0
+# The waits before retries, as multiples of nudge.retry_after: by default 30 seconds, 6 minutes and an hour.
+RETRY_WAITS = (1, 12, 120)
 
 _WHAT_HAPPENED = {
     "shutdown": "The machine was shut down, and the session has been resumed.",
@@ -27,47 +29,42 @@ def arm(record: Record, cause: NudgeCause, at: float) -> Record:
     return record.with_run(nudge=cause, nudge_at=at)
 
 
-def _today(record: Record, now: Now) -> list[float]:
-    return [at for at in record.session.nudged_at if at + DAY > now.clock]
-
-
 def refusal(record: Record, settings: Settings, now: Now) -> str | None:
-    """Why it gets no nudge at all."""
-    if not status.owes_work(record):
+    """Return why the session gets no nudge at all."""
+    if not debts.unfinished(record, settings, now):
         return "it owes no work"
+    if debts.nudges_left(record, settings, now):
+        return None
     if not settings.nudge_enabled:
         return "nudges are turned off in the settings"
-    if record.session.nudges_in_a_row >= settings.nudge_max_in_a_row:
-        return f"{record.session.nudges_in_a_row} nudges in a row have brought no completed turn"
-    if len(_today(record, now)) >= settings.nudge_max_per_day:
-        return f"it has had {settings.nudge_max_per_day} nudges within a day"
-    return None
+    if record.nudges.in_a_row >= settings.nudge_max_in_a_row:
+        return f"{record.nudges.in_a_row} nudges in a row have brought no completed turn"
+    return f"it has had {settings.nudge_max_per_day} nudges within a day"
 
 
 def unblocks_at(record: Record, settings: Settings, now: Now) -> float | None:
-    session = record.session
-    if session.block != "limit":
+    turn = record.turn
+    if turn.block != "limit":
         return None
-    if session.block_until_wall is None:
-        return session.block_at + settings.nudge_limit_wait
-    return now.clock + session.block_until_wall + RESET_MARGIN - now.wall
+    if turn.block_until_wall is None:
+        return turn.failed_at + settings.nudge_limit_wait
+    return now.clock + turn.block_until_wall + RESET_MARGIN - now.wall
 
 
 def stall_nudge_at(record: Record, settings: Settings, now: Now) -> float | None:
-    at = status.stalls_at(record, settings)
-    if at is None or not settings.nudge_stalled or status.state(record) != "idle" or refusal(record, settings, now):
+    if not settings.nudge_stalled or status.state(record) != "idle" or refusal(record, settings, now):
         return None
-    return max([at, *(last + settings.stalled_after for last in record.session.nudged_at)])
+    at = debts.stalls_at(record, settings, now)
+    return at and max([at, *(last + settings.stalled_after for last in record.nudges.sent_at)])
 
 
 def review(record: Record, login_wall: float, settings: Settings, now: Now) -> Record:
     """Lift a block that is over, and arm or drop the nudge. `login_wall` is when the credentials last changed."""
-    session = record.session
     reset = unblocks_at(record, settings, now)
-    restored = session.block == "login" and login_wall > session.block_wall
+    restored = record.turn.block and login_wall > record.turn.failed_wall
     if restored or (reset is not None and reset <= now.clock):
         why = "its credentials have changed" if restored else "its usage limit should have reset"
-        record = record.with_session(block=None, block_until_wall=None).noting("unblocked", why)
+        record = record.with_turn(block=None, block_until_wall=None).noting("unblocked", why)
         if record.run:
             record = arm(record, "unblocked", now.clock)
     if record.run is None:
@@ -81,25 +78,29 @@ def review(record: Record, login_wall: float, settings: Settings, now: Now) -> R
 
 
 def after_failure(record: Record, settings: Settings, now: Now) -> Record:
-    """A turn has failed. If hostagent was getting it back to work, it tries again, later each time."""
-    run, session = record.run, record.session
-    assert run
-    if session.block:  # the end of the block brings its own nudge, and this one was not the agent's fault
-        return record.with_session(nudges_in_a_row=max(session.nudges_in_a_row - run.nudge_turn, 0))
-    if run.nudge_turn or status.resumed_idle(record):
-        return arm(
-            record, "retry", now.clock + settings.nudge_retry_after * 4 ** min(max(session.nudges_in_a_row - 1, 0), 5)
-        )
-    return record
+    """Arm a retry for a turn that has failed on something that passes."""
+    assert record.run
+    if record.turn.block:  # the end of the block brings its own nudge, and this one was not the agent's fault
+        return record.with_nudges(in_a_row=max(record.nudges.in_a_row - record.run.nudge_turn, 0))
+    return retry(record, settings, now) if record.turn.transient else record.with_run(nudge=None)
+
+
+def retry(record: Record, settings: Settings, now: Now) -> Record:
+    """Arm the next retry. The last one that the caps allow waits longest, so that it outlasts an outage."""
+    tries = record.turn.retries
+    is_last = tries and debts.nudges_left(record, settings, now) <= 1
+    wait = settings.nudge_retry_after * RETRY_WAITS[-1 if is_last else min(tries, len(RETRY_WAITS) - 1)]
+    return arm(record, "retry", now.clock + wait)
 
 
 def wait(record: Record, now: Now) -> str | None:
-    """What an armed nudge waits for, apart from the agent being ready for input."""
+    """Return what an armed nudge waits for, apart from the agent being ready for input."""
     assert record.run
-    if record.session.block:
-        return f"it is blocked on {record.session.block}"
+    if record.turn.block:
+        return f"it is blocked on {record.turn.block}"
     if record.run.nudge_at > now.clock:
-        return "its last turn failed a moment ago"
+        pause = record.run.nudge_at - max(record.turn.failed_at, record.session.quiet_at)
+        return f"its last turn is tried again after {show_duration(pause)}"
     if pending := leases.unchecked(record, now):
         return f"the check of lease {pending[0].key} runs first"
     return None
@@ -112,17 +113,24 @@ def is_due(record: Record, settings: Settings, now: Now) -> bool:
 
 
 def text(record: Record, settings: Settings) -> str:
-    assert record.run and record.run.nudge
-    what = _WHAT_HAPPENED[record.run.nudge]
-    if record.run.nudge == "resumed":
-        what = _WHAT_HAPPENED.get((record.session.last_outcome or "").partition(":")[0], what)
-    if record.session.interrupted:
-        what += " A turn was interrupted, so its last step may not have finished."
+    run, turn = record.run, record.turn
+    assert run and run.nudge
+    what = [_WHAT_HAPPENED[run.nudge]]
+    if run.nudge == "resumed":
+        what = [_WHAT_HAPPENED.get((record.history.outcome or "").partition(":")[0], what[0])]
+    elif run.unreported:
+        what = ["Your last turn ended without a report."]
+    if turn.interrupted:
+        what.append("A turn was interrupted, so its last step may not have finished.")
+    if turn.lost_background:
+        what.append("Your background tasks, monitors and timers are gone; start again those that you still need.")
+    if run.lost_mode and not run.turns:
+        what.append("The permission mode is no longer the one that was set during the session.")
     held = [printable(x.key + (f" ({x.note[:200]})" if x.note else "")) for x in record.open_leases[:20]]
     owed = (
         f"Open leases: {'; '.join(held)}. End one with `hostagent lease done KEY` once it is finished." if held else ""
     )
-    return settings.nudge_text.format(what=what, leases=owed, session=record.name).replace("  ", " ").strip()
+    return settings.nudge_text.format(what=" ".join(what), leases=owed, session=record.name).replace("  ", " ").strip()
 
 
 def spend(record: Record, now: Now) -> tuple[Record, Receipt]:
@@ -130,8 +138,9 @@ def spend(record: Record, now: Now) -> tuple[Record, Receipt]:
     assert record.run and record.run.nudge
     cause = record.run.nudge
     receipt = Receipt("nudge", created_wall=now.wall)
-    record = record.with_run(nudge=None).with_session(
-        nudges_in_a_row=record.session.nudges_in_a_row + 1, nudged_at=(*_today(record, now), now.clock)
+    record = record.with_run(nudge=None).with_turn(retries=record.turn.retries + (cause == "retry"))
+    record = record.with_nudges(
+        in_a_row=record.nudges.in_a_row + 1, sent_at=(*debts.nudges_today(record, now), now.clock)
     )
     record = record.counting("nudges", cause).noting("nudge", f"it owes work and is nudged ({cause})")
     return record._replace(receipts=(*record.receipts, receipt)), receipt

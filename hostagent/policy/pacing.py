@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
-from hostagent.policy import prompts, status
+from hostagent.model.time import Now
+from hostagent.policy import debts, prompts
 
 # An agent spends its first moment on the processor, and is quickest with a core to itself. After that it is likely to
 # be waiting for the network.
@@ -25,10 +26,10 @@ class Starter(NamedTuple):
         return self.rank[1]
 
 
-def rank(record: Record) -> tuple[int, int]:
-    """Whoever is waited for goes first, then those that owe work, then the oldest."""
-    owes = status.owes_work(record) or prompts.having(record, "queued")
-    return (0 if record.session.urgent else 1 if owes else 2), record.session.id
+def rank(record: Record, settings: Settings, now: Now) -> tuple[int, int]:
+    """Return a session's place in the queue: first those that are waited for, then debtors, then the oldest."""
+    owes = debts.owes_work(debts.of(record, settings, now))
+    return (0 if record.intent.urgent else 1 if owes else 2), record.id
 
 
 class Queue(NamedTuple):
@@ -38,7 +39,7 @@ class Queue(NamedTuple):
 
 
 def queue(everyone: Collection[Starter], pressure: float, cores: int, settings: Settings, clock: float) -> Queue:
-    """An agent that takes too long to come up stops holding up the others."""
+    """Decide which agents may start now. An agent that takes too long to come up stops holding up the others."""
     started = [x for x in everyone if x.started_at is not None]
     starting = {x for x in started if not x.ready and clock - (x.started_at or 0) < settings.start_patience}
     # Agents of a kind share one login, and overlapping refreshes can void it: the first comes up alone.
@@ -60,17 +61,19 @@ def queue(everyone: Collection[Starter], pressure: float, cores: int, settings: 
 
 
 def holds_slot(record: Record) -> bool:
-    """Whether it counts towards its group's max_active."""
+    """Return whether the session counts towards its group's max_active. A hung turn gives up its place."""
     run = record.run
-    return run is not None and (run.backend == "command" or run.busy or bool(prompts.having(record, "sent")))
+    if run is None or run.hung:
+        return False
+    return run.backend == "command" or run.busy or bool(prompts.having(record, "sent"))
 
 
 def has_slot(record: Record, group: Collection[Record], limit: int) -> bool:
-    """Places in a group go to those that have waited longest."""
+    """Return whether the session may work now. Places in a group go to those that have waited longest."""
 
     def place(x: Record) -> tuple[float, int]:
-        return (float("inf") if x.session.wants_slot_at is None else x.session.wants_slot_at), x.session.id
+        return (float("inf") if x.waiting.for_slot_at is None else x.waiting.for_slot_at), x.id
 
-    others = [x for x in group if x.session.id != record.session.id]
-    ahead = [x for x in others if holds_slot(x) or (x.session.wants_slot_at is not None and place(x) < place(record))]
+    others = [x for x in group if x.id != record.id]
+    ahead = [x for x in others if holds_slot(x) or (x.waiting.for_slot_at is not None and place(x) < place(record))]
     return len(ahead) < limit

@@ -6,7 +6,7 @@ import unicodedata
 
 from hostagent.model.errors import BadInputError
 from hostagent.model.observation import INVISIBLE
-from hostagent.model.work import Receipt
+from hostagent.model.prompts import Receipt
 
 LARGEST_PROMPT = 2**20
 

@@ -1,11 +1,9 @@
 """The life of a receipt: queued, sent at most once, and confirmed only by the agent's own word."""
 
-from typing import Any
-
+from hostagent.model.prompts import UNDELIVERED, Receipt, ReceiptState, TurnState
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.model.time import DAY, Now
-from hostagent.model.work import UNDELIVERED, Receipt, ReceiptState
 
 KEPT_UNDELIVERED = 50
 
@@ -19,9 +17,9 @@ def having(record: Record, state: ReceiptState) -> list[Receipt]:
 
 
 def enqueue(record: Record, receipt: Receipt, run_is_live: bool, now: Now) -> Record:
-    """It belongs to the current run, or to the next if one is on its way."""
+    """Queue a prompt for the current run, or for the next run if one is on its way."""
     run = record.run
-    bound = run.token if run and run_is_live and not run.ending and record.session.wish != "restart" else None
+    bound = run.token if run and run_is_live and not run.ending and record.intent.restart != "now" else None
     receipt = receipt._replace(run=bound, created_wall=now.wall, changed_wall=now.wall, changed_at=now.clock)
     what = "the opening prompt" if receipt.kind == "opening" else "a prompt"
     return record._replace(receipts=(*record.receipts, receipt)).noting(
@@ -30,28 +28,31 @@ def enqueue(record: Record, receipt: Receipt, run_is_live: bool, now: Now) -> Re
 
 
 def next_up(record: Record) -> Receipt | None:
-    """Prompts go in order, one at a time."""
+    """Return the prompt to send next. Prompts go in order, one at a time."""
     run, queued = record.run, having(record, "queued")
     if run is None or run.ending or not queued or having(record, "sent"):
         return None
     return queued[0] if queued[0].any_run or queued[0].run == run.token else None
 
 
-def _move(record: Record, receipt: Receipt, state: ReceiptState, why: str, now: Now, **changes: Any) -> Record:
-    record = record.with_receipt(
-        receipt, state=state, detail=why, changed_wall=now.wall, changed_at=now.clock, **changes
-    )
+def _move(record: Record, receipt: Receipt, state: ReceiptState, why: str, now: Now, said: str = "") -> Record:
+    """Give a receipt its next state. `said` is the agent's own text, which stays out of the event."""
+    detail = f"{why}: {said}" if said else why
+    record = record.with_receipt(receipt, state=state, detail=detail, changed_wall=now.wall, changed_at=now.clock)
     record = record.noting("nudge" if receipt.kind == "nudge" else "prompt", f"{label(receipt)} is {state}: {why}")
     return record if state == "sent" else record.counting("receipts", state)
 
 
 def attempt(record: Record, receipt: Receipt, fingerprint: str, confirm_by: float | None, now: Now) -> Record:
-    """To be committed before the first byte. A prompt handed over at launch has no deadline until the agent is up."""
+    """Mark a prompt as sent. This is committed before the first byte reaches the agent.
+
+    A prompt that is handed over at launch has no deadline until the agent is up.
+    """
     assert record.run
-    token = record.run.token
+    sent = receipt._replace(run=record.run.token, fingerprint=fingerprint, confirm_by=confirm_by)
     why = "handed over at launch" if confirm_by is None else "pasted into the empty input box"
-    record = record.with_session(holding=None, wants_slot_at=None)
-    return _move(record, receipt, "sent", why, now, run=token, fingerprint=fingerprint, confirm_by=confirm_by)
+    record = record._replace(receipts=tuple(sent if x == receipt else x for x in record.receipts))
+    return _move(record.with_waiting(reason=None, for_slot_at=None), sent, "sent", why, now)
 
 
 def doubt(record: Record, receipt_id: int, why: str, now: Now) -> Record:
@@ -61,19 +62,47 @@ def doubt(record: Record, receipt_id: int, why: str, now: Now) -> Record:
     return record
 
 
+def _reported(record: Record, fingerprint: str) -> Receipt | None:
+    """Find the receipt of a text that the agent has reported. The agent's word counts even after the deadline."""
+    candidates = having(record, "sent") + having(record, "unconfirmed")
+    return next((x for x in candidates if record.in_run(x.run or "") and x.fingerprint == fingerprint), None)
+
+
 def confirm(record: Record, fingerprint: str, now: Now) -> tuple[Record, Receipt | None]:
-    """The agent has accepted some text. Its word counts even when it comes after the deadline."""
-    assert record.run
-    for receipt in having(record, "sent") + having(record, "unconfirmed"):
-        if receipt.run == record.run.token and receipt.fingerprint == fingerprint:
-            return _move(record, receipt, "confirmed", "the agent reported it", now, turn="running"), receipt
-    return record, None
+    """Confirm the prompt whose text the agent has taken up, and return its receipt."""
+    if receipt := _reported(record, fingerprint):
+        record = record.with_receipt(receipt, turn="running")
+        record = _move(record, receipt._replace(turn="running"), "confirmed", "the agent reported it", now)
+    return record, receipt
 
 
-def turn_ended(record: Record, how: str, reply: str | None = None) -> Record:
+def reject(record: Record, fingerprint: str, said: str, now: Now) -> Record:
+    receipt = _reported(record, fingerprint)
+    return _move(record, receipt, "rejected", "one of your own hooks rejected it", now, said) if receipt else record
+
+
+def keep_reply(record: Record, reply: str | None) -> Record:
+    """Keep the agent's latest answer for those who wait for the running turn."""
+    for receipt in record.receipts:
+        if receipt.turn == "running" and receipt.wants_reply:
+            record = record.with_receipt(receipt, reply=reply)
+    return record
+
+
+def turn_ended(record: Record, how: TurnState) -> Record:
     for receipt in record.receipts:
         if receipt.turn == "running":
-            record = record.with_receipt(receipt, turn=how, reply=reply if receipt.wants_reply else None)
+            record = record.with_receipt(receipt, turn=how, reply=receipt.reply if how == "done" else None)
+    return record
+
+
+def doubt_all(record: Record, why: str, now: Now) -> Record:
+    """Give up every prompt and --then command that a lost part of the store's history may have handled."""
+    for receipt in having(record, "queued") + having(record, "sent"):
+        record = _move(record, receipt, "unconfirmed", why, now)
+    for receipt in record.receipts:
+        if receipt.then and receipt.then_result is None and receipt.state in ("unconfirmed", "confirmed"):
+            record = record.with_receipt(receipt, then_result="may have run")
     return record
 
 
@@ -84,7 +113,7 @@ def run_opened(record: Record) -> Record:
 
 
 def run_abandoned(record: Record) -> Record:
-    """No process ever saw what was laid out for this run, so it is as good as unsent."""
+    """Queue again what was laid out for a run that never started. No process has seen it."""
     for receipt in having(record, "queued") + having(record, "sent"):
         if receipt.kind == "nudge":
             record = _refund(record).with_receipt(
@@ -96,8 +125,7 @@ def run_abandoned(record: Record) -> Record:
 
 
 def _refund(record: Record) -> Record:
-    session = record.session
-    return record.with_session(nudges_in_a_row=max(session.nudges_in_a_row - 1, 0), nudged_at=session.nudged_at[:-1])
+    return record.with_nudges(in_a_row=max(record.nudges.in_a_row - 1, 0), sent_at=record.nudges.sent_at[:-1])
 
 
 def run_ended(record: Record, now: Now) -> Record:
@@ -130,9 +158,18 @@ def age(record: Record, settings: Settings, now: Now) -> Record:
         if receipt.confirm_by is None:
             if run and run.ready_at is not None and not (run.asking or run.covered):
                 record = record.with_receipt(receipt, confirm_by=now.clock + settings.prompts_confirm_within)
-        elif receipt.confirm_by <= now.clock:
+        elif receipt.confirm_by <= now.clock and not (run and run.offered == receipt.fingerprint and not run.hung):
             record = _move(record, receipt, "unconfirmed", "the agent did not report it in time", now)
     return retire(record, now)
+
+
+def attempts_more(old: Record, new: Record) -> bool:
+    """Return whether a change lets a prompt or a --then command out, which must never happen twice."""
+
+    def attempted(record: Record) -> set[tuple[int, bool]]:
+        return {(x.id, x.state == "sent") for x in record.receipts if x.state == "sent" or x.then_result == "started"}
+
+    return old.receipts != new.receipts and bool(attempted(new) - attempted(old))
 
 
 def follow_ups(record: Record) -> list[Receipt]:
@@ -146,22 +183,22 @@ def followed_up(record: Record, receipt_id: int, result: str) -> Record:
     return record.noting("follow-up", f"the follow-up of prompt {receipt_id} {result}")
 
 
-def _following_up(receipt: Receipt, now: Now) -> bool:
-    """One that was started and never heard of again is given up after a day."""
+def is_following_up(receipt: Receipt, now: Now) -> bool:
+    """Return whether its --then command has yet to end. A command that never reports is given up after a day."""
     return bool(receipt.then) and (
         receipt.then_result is None or (receipt.then_result == "started" and now.clock < receipt.changed_at + DAY)
     )
 
 
 def retire(record: Record, now: Now) -> Record:
-    """Take out of the record what is settled. A failure stays in view for a day, or until a later prompt arrives."""
+    """Take finished receipts out of the record. A failure stays in view for a day, or until a later prompt arrives."""
     arrived = max((x.id for x in having(record, "confirmed") if x.kind != "nudge"), default=0)
     nudged = max((x.id for x in having(record, "confirmed")), default=0)
     failures = [x for x in record.receipts if x.state in UNDELIVERED]
-    settled = failures[:-KEPT_UNDELIVERED] + [
+    finished = failures[:-KEPT_UNDELIVERED] + [
         x for x in failures if x.id < (nudged if x.kind == "nudge" else arrived) or x.changed_at + DAY <= now.clock
     ]
-    settled += [x for x in having(record, "confirmed") if x.turn != "running" and not _following_up(x, now)]
-    for receipt in settled:
+    finished += [x for x in having(record, "confirmed") if x.turn != "running" and not is_following_up(x, now)]
+    for receipt in finished:
         record = record.with_receipt(receipt, live=False)
     return record

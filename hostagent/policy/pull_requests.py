@@ -2,7 +2,7 @@
 
 import re
 
-from hostagent.model.work import Lease
+from hostagent.model.leases import Lease
 
 # Quoted text and here-documents are arguments, whatever they say; a command substitution in double quotes still runs.
 _HERE_DOCUMENT = r"(?ms)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?^\s*\1$"

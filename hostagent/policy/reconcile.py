@@ -1,15 +1,15 @@
-"""The watchdog's next step for one session, and when to look at it again."""
+"""The watchdog's next step for one session, and when to look at the session again."""
 
 from typing import Literal, NamedTuple
 
 from hostagent.model.observation import Phase
 from hostagent.model.record import Record
-from hostagent.model.session import Ending
 from hostagent.model.settings import Settings
 from hostagent.model.time import MINUTE, Now
-from hostagent.policy import leases, nudges, prompts, runs, status, turns
+from hostagent.policy import deadlines, debts, endings, intent, leases, nudges, prompts, status, turns
+from hostagent.policy.endings import Presence, Purpose
 
-Step = Literal["rest", "launch", "remove", "stop", "settle", "restart", "retire", "deliver", "park"]
+Step = Literal["rest", "launch", "forget", "stop", "close", "restart", "remove", "deliver", "park"]
 
 # Looking at a screen costs a process, and at boot the agents need the processor.
 UNWATCHED_START = 2.0
@@ -31,93 +31,83 @@ def without_slot(record: Record) -> Hold:
 
 
 def keep_up(record: Record, alive: bool, login_wall: float, settings: Settings, now: Now) -> Record:
-    """All that follows from the passing of time."""
+    """Expire leases and prompts, arm nudges, wake a parked session for a prompt, and reset a stable run's backoff."""
     record = prompts.age(leases.expire(record, now), settings, now)
     record = nudges.review(record, login_wall, settings, now)
-    session, run = record.session, record.run
+    run = record.run
     if run is None:
-        if session.rest == "parked" and not session.stopped and prompts.having(record, "queued"):
-            return runs.wake(record, "a queued prompt")
-        return record
+        wakes = status.is_parked(record) and prompts.having(record, "queued")
+        return intent.wake(record, "a queued prompt") if wakes else record
     if alive and not record.spec.is_agent:
         record = turns.become_ready(record, now)
-    if alive and session.crashes and now.clock >= run.started_at + settings.backoff_reset_after:
-        record = record.with_session(crashes=0).noting("stable", "it has stayed up, so its backoff starts afresh")
+    if alive and record.backoff.crashes and now.clock >= run.started_at + settings.backoff_reset_after:
+        record = record.with_backoff(crashes=0).noting("stable", "it has stayed up, so its backoff starts afresh")
     return record
 
 
 def next_step(record: Record, phase: Phase | None, settings: Settings, now: Now) -> Step:
-    session, run = record.session, record.run
+    run, wanted = record.run, record.intent
     if run is None:
-        if session.wish == "remove-when-idle":
-            return "remove"
-        retry_at = retries_at(record, now)
+        if may_forget(record, settings, now):
+            return "forget"
+        retry_at = endings.retries_at(record, now)
         return "launch" if status.comes_back(record) and (retry_at is None or retry_at <= now.clock) else "rest"
     if phase not in ("live", "starting"):
-        return "settle"
-    if session.stopped or run.ending:
+        return "close"
+    if wanted.stopped or run.ending:
         return "stop"
-    if session.wish == "restart":
+    if wanted.restart == "now":
         return "restart"
     if phase == "starting":
-        return "settle"
-    if session.wish and is_between_turns(record):
-        return "restart" if session.wish == "restart-when-idle" else "retire"
+        return "close"
+    for purpose in _pending(record):
+        if not endings.obstacle(record, purpose, Presence(), settings, now):
+            return purpose
     if due(record, settings, now):
         return "deliver"
-    parks = parks_at(record)
+    parks = endings.parks_at(record, settings, now)
     return "park" if parks is not None and parks <= now.clock else "rest"
 
 
-def retries_at(record: Record, now: Now) -> float | None:
-    """Backoff does not outlast a boot."""
-    return record.session.retry_at if record.session.boot == now.boot else None
+def _pending(record: Record) -> list[Purpose]:
+    """Return the endings that wait for the session to be idle. A removal makes a restart pointless, so it is first."""
+    wanted: dict[Purpose, object] = {"remove": record.intent.remove, "restart": record.intent.restart}
+    return [purpose for purpose, when in wanted.items() if when == "when-idle"]
 
 
-def is_between_turns(record: Record) -> bool:
-    run = record.run
-    return (
-        bool(run)
-        and not (run and (run.busy or run.asking or run.ready_at is None))
-        and not prompts.having(record, "sent")
-    )
+def may_forget(record: Record, settings: Settings, now: Now) -> bool:
+    if record.run or not record.intent.remove:
+        return False
+    return record.intent.remove == "now" or not endings.obstacle(record, "remove", Presence(), settings, now)
 
 
 def due(record: Record, settings: Settings, now: Now) -> Literal["nudge", "prompt"] | None:
-    """What there is to tell it. A limit with a known end would only waste a prompt; any other block it may test."""
+    """Return what the agent is to be told next.
+
+    A prompt waits out a usage limit with a known end. Under any other block, a prompt finds out whether that is over.
+    """
     if nudges.is_due(record, settings, now):
         return "nudge"
-    return "prompt" if prompts.next_up(record) and not record.session.block_until_wall else None
+    return "prompt" if prompts.next_up(record) and not record.turn.block_until_wall else None
 
 
 def obstacle(record: Record) -> str | None:
-    """Why, by the agent's own word, nothing may be typed."""
+    """Return why, by the agent's own word, nothing may be typed."""
     run = record.run
     assert run
     if run.asking:
         return "a dialog is open"
     if run.busy:
-        return "it is working"
+        return "its turn has hung" if run.hung else "it is working"
     return "it is not ready yet" if run.ready_at is None else None
 
 
-def parks_at(record: Record) -> float | None:
-    run, after = record.run, record.spec.park_after
-    if not after or run is None or run.ready_at is None or status.state(record) != "idle":
-        return None
-    if status.owes_work(record) or prompts.having(record, "queued") or prompts.having(record, "sent") or run.background:
-        return None
-    return max(record.session.quiet_at, run.ready_at) + after
-
-
-def needs_slot(record: Record, settings: Settings) -> bool:
-    """Whether it would begin to work as soon as it was launched."""
+def needs_slot(record: Record, settings: Settings, now: Now) -> bool:
+    """Return whether the session would begin to work as soon as it was launched."""
     if not record.spec.is_agent:
         return record.spec.backend == "command"
-    queued = bool(prompts.having(record, "queued"))
-    return queued or (
-        not record.session.urgent and record.session.runs > 0 and status.owes_work(record) and settings.nudge_enabled
-    )
+    is_nudged = not record.intent.urgent and record.history.runs > 0 and settings.nudge_enabled
+    return bool(prompts.having(record, "queued") or (is_nudged and debts.unfinished(record, settings, now)))
 
 
 def _left_alone_until(record: Record) -> float:
@@ -137,63 +127,59 @@ def wants_screen(record: Record, now: Now) -> bool:
     )
 
 
-def end_run(record: Record, ending: Ending, why: str) -> Record:
-    """To be committed before the unit is stopped, so that its end is not taken for the user's stop."""
-    return record.with_run(ending=ending).noting("ending", why)
-
-
 def _keeps_place(record: Record, settings: Settings, now: Now) -> bool:
-    """One whose turn in its group has come stays at the front while it starts, unless that takes too long."""
+    """A session whose turn in its group has come stays at the front while it starts, unless that takes too long."""
     run = record.run
     if run is None:
-        return status.state(record) == "queued" and needs_slot(record, settings)
+        return status.state(record) == "queued" and needs_slot(record, settings, now)
     coming = not run.turns and (run.nudge or prompts.having(record, "queued"))
     return bool(coming) and not status.block(record) and now.clock < run.started_at + MINUTE
 
 
 def hold(record: Record, held: Hold, settings: Settings, now: Now) -> Record:
-    session = record.session
-    if held.reason and held.reason != session.holding:
+    """Record what the session waits for."""
+    since = record.waiting.for_slot_at
+    if held.reason and held.reason != record.waiting.reason:
         record = record.noting("waiting", held.reason)
-    since = session.wants_slot_at
     if held.for_slot:
         since = now.clock if since is None else since
     elif since is not None and not _keeps_place(record, settings, now):
         since = None
-    return record.with_session(holding=held.reason, wants_slot_at=since)
+    return record.with_waiting(reason=held.reason, for_slot_at=since)
 
 
-def waits_for(record: Record, now: Now) -> str | None:
-    """Why a prompt or a nudge that it has coming is not due yet."""
-    if record.run and record.session.block_until_wall and prompts.having(record, "queued"):
+def ending_waits(purpose: Purpose, why: str) -> str:
+    return {"park": "it is not parked", "remove": "the removal waits", "restart": "the restart waits"}[
+        purpose
+    ] + f": {why}"
+
+
+def waits_for(record: Record, settings: Settings, now: Now) -> str | None:
+    """Return why a prompt, a nudge or an ending that the session has coming is not due yet."""
+    if record.run and record.turn.block_until_wall and prompts.having(record, "queued"):
         return "the prompt waits: its usage limit has not reset"
-    waiting = nudges.wait(record, now) if record.run and record.run.nudge else None
-    return f"the nudge waits: {waiting}" if waiting else None
+    if record.run and record.run.nudge and (waiting := nudges.wait(record, now)):
+        return f"the nudge waits: {waiting}"
+    for purpose in _pending(record):
+        if why := endings.obstacle(record, purpose, Presence(), settings, now):
+            return ending_waits(purpose, why)
+    return None
 
 
 def poll_interval(record: Record, now: Now) -> float:
-    """Often just after a change, and then once a second."""
+    """Return the seconds between two looks: a tenth just after a change, and then up to one."""
+    run = record.run
+    if run and (run.offered is not None or run.stopping):  # a sender waits for what the hook has left open
+        return min(max(abs(now.wall - run.heard_wall) / 4, 0.02), 1)
     return min(max(abs(now.wall - record.session.state_wall) / 4, 0.1), 1)
 
 
 def next_look(record: Record, settings: Settings, now: Now) -> float | None:
-    """Seconds until a deadline or a poll. An idle session has no poll: its hooks wake the watchdog."""
-    session, run = record.session, record.run
-    times = [
-        retries_at(record, now) if status.comes_back(record) else None,
-        status.stalls_at(record, settings),
-        parks_at(record),
-        *(x.expires_at for x in record.open_leases),
-        *(leases.next_check(x, settings) for x in record.leases),
-        *(x.expires_at for x in prompts.having(record, "queued")),
-        *(x.confirm_by for x in prompts.having(record, "sent")),
-    ]
-    if (reset := nudges.unblocks_at(record, settings, now)) is not None:
-        times.append(min(reset, now.clock + MINUTE))  # it is a time of day, and the wall clock may jump
-    if run:
-        times += [run.nudge_at if run.nudge else nudges.stall_nudge_at(record, settings, now)]
-        times += [run.started_at + settings.backoff_reset_after if session.crashes else None]
-    waits = [at - now.clock for at in times if at is not None and at > now.clock - 0.01]
+    """Return the seconds until a deadline or a poll. An idle session has no poll: its hooks wake the watchdog."""
+    run = record.run
+    waits = [deadline.at - now.clock for deadline in deadlines.of(record, settings, now)[:1]]
+    if record.turn.block:  # the credentials may change, and a limit ends at a time of day, which may jump
+        waits.append(2 if run and record.turn.block == "login" else MINUTE)
     if run and record.spec.is_agent:
         leaving = run.leaving and abs(now.wall - run.heard_wall) < MINUTE  # it may come back to the same one
         unsettled = run.busy or run.asking or leaving or run.ready_at is None or prompts.having(record, "sent")
@@ -203,6 +189,6 @@ def next_look(record: Record, settings: Settings, now: Now) -> float | None:
             waits.append(poll_interval(record, now))  # Esc and start-up dialogs fire no hook
         elif 0 <= now.wall - run.heard_wall <= turns.STATUS_LAG:
             waits.append(turns.STATUS_LAG + 0.1)
-        if session.block == "login":
-            waits.append(2)
+        elif run.background:
+            waits.append(2 if _pending(record) else 10)  # the end of a task may fire no hook
     return max(min(waits), 0) if waits else None

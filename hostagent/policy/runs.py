@@ -1,136 +1,77 @@
-"""Opening a run, and what the user's verbs mean for the next one."""
+"""Opening a run, and giving up one that cannot start."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from hostagent.model.errors import HostagentError, NotYetError
+from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
 from hostagent.model.session import Run
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
-from hostagent.policy import endings, prompts, status
+from hostagent.policy import debts, endings, prompts
+
+
+class Start(NamedTuple):
+    """How a run is about to start."""
+
+    token: str
+    conversation: str | None = None
+    resume: bool = False
+    account: str = ""
+    lost_mode: bool = False
 
 
 def choose_conversation(record: Record, has_turns: bool) -> Literal["resume", "fresh"]:
-    """`has_turns` is what the transcript of the session's conversation shows now."""
-    session = record.session
-    if session.fresh or session.conversation is None:
+    """Decide whether the next run resumes. `has_turns` is what the transcript of the conversation shows now."""
+    if record.intent.fresh or record.conversation.id is None:
         return "fresh"
     if has_turns:
         return "resume"
-    if session.had_turn:
+    if record.conversation.had_turn:
         raise HostagentError(
-            f"the transcript of its conversation {session.conversation} is gone",
+            f"the transcript of its conversation {record.conversation.id} is gone",
             f"restore it, or begin a new conversation with: hostagent restart --fresh {record.name}",
         )
     return "fresh"
 
 
-def open_run(record: Record, token: str, conversation: str | None, resume: bool, now: Now) -> Record:
-    session, spec = record.session, record.spec
-    if not resume:
-        record = record.with_session(conversation=conversation, transcript=None, had_turn=False)
-    if session.fresh:
-        record = record.with_session(interrupted=False, turn_failed=False)
-    # A conversation that was adopted owes nothing yet, and one that never began has nothing to resume but its debts.
-    resumed = spec.is_agent and session.runs > 0 and (resume or status.owes_work(record))
+def open_run(record: Record, start: Start, settings: Settings, now: Now) -> Record:
+    history, spec = record.history, record.spec
+    if not start.resume:
+        record = record.with_conversation(id=start.conversation, transcript=None)
+    if record.intent.fresh:
+        record = record.with_conversation(mode=None, directory=None)
+        record = record.with_turn(interrupted=False, lost_background=False, failed=False)
+    # A new run may have new credentials. Only a usage limit with a known end still stands, and only for its account.
+    if not record.turn.block_until_wall or start.account != history.account:
+        record = record.with_turn(block=None, block_until_wall=None)
+    # An adopted conversation owes nothing yet, and one that never began has nothing to resume but its debts.
+    resumed = spec.is_agent and history.runs > 0 and (start.resume or bool(debts.unfinished(record, settings, now)))
     briefed = not any(x.kind == "opening" and x.state == "queued" for x in record.receipts)
-    after_boot = session.boot not in ("", now.boot)
-    run = Run(token, now.boot, now.clock, now.wall, spec.backend, resumed, after_boot)
+    after_boot = record.backoff.boot not in ("", now.boot)
+    run = Run(start.token, now.boot, now.clock, now.wall, spec.backend, resumed, after_boot, start.lost_mode)
     if resumed and briefed:
         run = run._replace(nudge="resumed", nudge_at=now.clock)
-    record = record._replace(run=run).with_session(
-        had_turn=resume,
-        runs=session.runs + 1,
-        boot=now.boot,
-        fresh=False,
-        urgent=False,
-        retry_at=None,
-        problem=None,
-        holding=None,
-        leftovers=(),
-        # A new run may have new credentials; a usage limit with a known end still stands.
-        block=session.block if session.block_until_wall else None,
-    )
-    how = f"run {session.runs + 1}"
+    record = record._replace(run=run).with_conversation(had_turn=start.resume).with_intent(fresh=False, urgent=False)
+    record = record.with_history(runs=history.runs + 1, account=start.account, leftovers=())
+    record = record.with_backoff(boot=now.boot, retry_at=None, problem=None).with_waiting(reason=None)
+    how = f"run {history.runs + 1}"
     if spec.is_agent:
-        how += f" resumes conversation {conversation}" if resume else f" begins conversation {conversation or ''}"
-    why = f", after {session.last_outcome}" if session.last_outcome else ""
+        how += f" {'resumes' if start.resume else 'begins'} conversation {start.conversation or ''}"
+    why = f", after {history.outcome}" if history.outcome else ""
     return prompts.run_opened(record).noting("launched", how.strip() + why)
 
 
 def abandon_run(record: Record, why: str) -> Record:
-    """Forget a run that no unit took up. Nothing ran, so nothing was sent and no lease gets an outcome."""
+    """Forget a run whose program never started. Nothing was sent, and no lease gets an outcome."""
     record = prompts.run_abandoned(record)._replace(run=None)
-    return record.with_session(runs=record.session.runs - 1).noting("abandoned", f"the run never started: {why}")
+    return record.with_history(runs=record.history.runs - 1).noting("abandoned", f"the run never started: {why}")
 
 
 def fail(record: Record, error: HostagentError, settings: Settings, now: Now) -> Record:
-    """A launch has failed its checks. Only a new cause is worth an event."""
+    """Back off after a launch that has failed. Only a new cause is worth an event."""
     problem = f"{error.cause}; {error.hint}"
-    if problem != record.session.problem:
+    if problem != record.backoff.problem:
         record = record.noting("failed", f"cannot start: {error.cause}; it is tried again with backoff")
     record, wait = endings.back_off(record, problem, settings, now)
-    retry_at = now.clock + (wait or settings.backoff_first)
-    return record.with_session(problem=problem, retry_at=retry_at, urgent=False, holding=None)
-
-
-def start(record: Record, by: str) -> Record:
-    session = record.session
-    if record.run and not session.stopped:
-        return record
-    if record.run:  # it is still on its way down: have it come back
-        record = record.with_run(ending="restart")
-    record = record.with_session(stopped=False, rest=None, retry_at=None, problem=None, crashes=0, wish=None, boot="")
-    return record.noting("start", f"started by {by}")
-
-
-def wake(record: Record, by: str) -> Record:
-    """Somebody waits for a session that should run: put it at the front of the queue."""
-    session = record.session
-    if session.stopped or session.rest in ("finished", "failed"):
-        raise NotYetError(f"{record.name} is {resting_state(record)}", f"start it with: hostagent start {record.name}")
-    if session.urgent or (record.run and not record.run.ending):
-        return record
-    if session.rest == "parked":
-        record = record.with_session(rest=None, boot="").noting("woken", f"woken by {by}")
-    else:
-        record = record.noting("await-watchdog", f"{by} waits for the watchdog to start it")
-    return record.with_session(urgent=True)
-
-
-def resting_state(record: Record) -> str:
-    return "stopped" if record.session.stopped else status.state(record)
-
-
-def stop(record: Record, by: str, now: Now) -> Record:
-    if record.session.stopped:
-        return record
-    record = record.with_session(stopped=True, urgent=False, wish=None, holding=None, retry_at=None, wants_slot_at=None)
-    return prompts.no_next_run(record, now).noting("stop", f"stopped by {by}")
-
-
-def remove(record: Record, by: str, now: Now) -> Record:
-    """Whoever first sees it down forgets it. The verb may not get to: a session can remove itself."""
-    return (
-        stop(record, by, now).with_session(wish="remove-when-idle").noting("rm", f"its removal was asked for by {by}")
-    )
-
-
-def stop_while_down(record: Record, now: Now) -> Record:
-    """News of `systemctl stop` can come late. If the user has asked for a start meanwhile, that stands."""
-    asked_to_start = record.session.runs and not record.session.boot
-    return record if record.run or asked_to_start else stop(record, "systemctl", now)
-
-
-def restart(record: Record, when_idle: bool, fresh: bool) -> Record:
-    session = record.session
-    if session.stopped or session.rest == "finished":
-        raise NotYetError(
-            f"cannot restart {record.name}: it is {resting_state(record)}",
-            f"start it with: hostagent start {record.name}",
-        )
-    how = "restart" + (" when idle" if when_idle else "") + (" in a new conversation" if fresh else "")
-    record = record.with_session(fresh=fresh or session.fresh, crashes=0).noting("restart", f"{how} requested")
-    if record.run:
-        return record.with_session(wish="restart-when-idle" if when_idle else "restart")
-    return record.with_session(rest="parked" if session.rest == "parked" else None, retry_at=None, problem=None)
+    record = record.with_backoff(problem=problem, retry_at=now.clock + (wait or settings.backoff_first))
+    return record.with_intent(urgent=False).with_waiting(reason=None)

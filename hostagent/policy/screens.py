@@ -1,4 +1,4 @@
-"""Reading an agent's screen. It only vetoes, and fills the gaps in the agent's own word."""
+"""Reading an agent's screen. The screen can forbid typing, and shows what fires no hook."""
 
 import re
 

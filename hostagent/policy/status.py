@@ -1,20 +1,22 @@
-"""What a record says about its session: its state, its debts, and what needs a person."""
+"""A session's state, as its record shows it."""
 
+from hostagent.model.leases import Lease
+from hostagent.model.prompts import UNDELIVERED, Receipt
 from hostagent.model.record import Record
 from hostagent.model.session import Block, State
-from hostagent.model.settings import Settings
 from hostagent.model.time import Now
-from hostagent.model.work import UNDELIVERED, Lease, Receipt
 
 CRASH_LOOP = 3
 
 
 def state(record: Record) -> State:
-    session, run = record.session, record.run
+    run = record.run
     if run is None:
-        if session.stopped:
+        if record.damage:
+            return "unknown"
+        if record.intent.stopped:
             return "stopped"
-        return session.rest or ("failed" if session.problem else "queued")
+        return record.session.rest or ("failed" if record.backoff.problem else "queued")
     if not record.spec.is_agent:
         return "starting" if run.ready_at is None else "running"
     if block(record):
@@ -30,15 +32,12 @@ def block(record: Record) -> Block | None:
         return None
     if run.asking:
         return "dialog"
-    return None if run.busy else run.covered or record.session.block
+    return None if run.busy else run.covered or record.turn.block
 
 
 def works(record: Record) -> bool:
-    return state(record) in ("working", "running")
-
-
-def owes_work(record: Record) -> bool:
-    return record.session.interrupted or record.session.turn_failed or bool(record.open_leases)
+    """Return whether the program runs, or the agent is in a turn that shows life."""
+    return record.run is not None and not record.run.hung and state(record) in ("working", "running")
 
 
 def resumed_idle(record: Record) -> bool:
@@ -47,8 +46,16 @@ def resumed_idle(record: Record) -> bool:
 
 
 def comes_back(record: Record) -> bool:
-    """Whether it runs, or will again with nobody's help."""
-    return not record.session.stopped and record.session.rest is None
+    """Return whether the session runs, or will run again with nobody's help."""
+    return not (record.session.intent.stopped or record.session.rest or record.damage)
+
+
+def is_parked(record: Record) -> bool:
+    return record.session.rest == "parked" and not record.intent.stopped
+
+
+def crash_looping(record: Record) -> bool:
+    return record.backoff.crashes >= CRASH_LOOP and comes_back(record)
 
 
 def stranded(record: Record) -> list[Lease]:
@@ -63,45 +70,18 @@ def undelivered(record: Record) -> list[Receipt]:
     return [receipt for receipt in record.receipts if receipt.state in UNDELIVERED]
 
 
-def stalls_at(record: Record, settings: Settings) -> float | None:
-    """When it counts as stalled, if nothing changes. What the user stopped or ended is stranded instead."""
-    session = record.session
-    if not owes_work(record) or works(record) or session.stopped or session.rest == "finished":
-        return None
-    owed_since = 0 if session.interrupted or session.turn_failed else min(x.taken_at for x in record.open_leases)
-    return max(session.quiet_at, owed_since) + settings.stalled_after
-
-
-def stalled(record: Record, settings: Settings, now: Now) -> bool:
-    at = stalls_at(record, settings)
-    return at is not None and at <= now.clock
-
-
-def crash_looping(record: Record) -> bool:
-    return record.session.crashes >= CRASH_LOOP and comes_back(record)
-
-
-def alarms(record: Record, settings: Settings, now: Now) -> list[str]:
-    """The conditions that `notify` announces."""
-    conditions = {
-        "stalled": stalled(record, settings, now),
-        "blocked": block(record),
-        "crash-looping": crash_looping(record),
-        "stranded": stranded(record),
-        "expired": expired(record),
-    }
-    return [name for name, holds in conditions.items() if holds]
-
-
-def needs(record: Record, settings: Settings, now: Now) -> list[str]:
-    """Why a person should look at it."""
-    failed = ["failed"] if state(record) == "failed" else []
-    return failed + alarms(record, settings, now) + sorted({f"prompt {x.state}" for x in undelivered(record)})
+def _holds_prompt(record: Record) -> bool:
+    """Return whether a prompt waits for anything but a live turn, a usage limit with a known end, or its group."""
+    waits = any(x.state == "queued" or (x.state == "sent" and x.confirm_by is None) for x in record.receipts)
+    excused = record.turn.block_until_wall or record.waiting.for_slot_at is not None
+    return waits and not works(record) and not (excused and comes_back(record))
 
 
 def stamp(old: Record, new: Record, now: Now) -> Record:
-    """Keep the times that follow from a change of state."""
+    """Record when the state changed, when the session stopped working, and since when a prompt is held up."""
+    if (held := _holds_prompt(new)) != (new.waiting.prompt_at is not None):
+        new = new.with_waiting(prompt_at=now.clock if held else None)
     if state(old) == state(new):
         return new
-    new = new.with_session(state_wall=now.wall)
-    return new.with_session(quiet_at=now.clock, quiet_wall=now.wall) if works(old) else new
+    session = new.session._replace(state_wall=now.wall)
+    return new.with_session(session._replace(quiet_at=now.clock, quiet_wall=now.wall) if works(old) else session)

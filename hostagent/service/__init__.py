@@ -1,1 +1,1 @@
-"""What more than one entry point does: policy, store, host and backends joined into operations."""
+"""All that a user can ask for. A service takes typed arguments and returns typed records, and never prints."""

@@ -3,29 +3,33 @@
 import os
 import pwd
 import re
+import shlex
 import sys
 from collections.abc import Mapping, Sequence
 
 from hostagent import agents
 from hostagent.agents.common import arguments
 from hostagent.agents.common.base import Place
-from hostagent.host import programs
+from hostagent.config.options import OPTIONS
+from hostagent.host import cgroups, programs
 from hostagent.host.paths import LONGEST_SOCKET
+from hostagent.host.systemd import systemctl
 from hostagent.model import values
 from hostagent.model.errors import BadInputError
+from hostagent.model.leases import Lease
+from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
 from hostagent.model.session import Session, Spec
-from hostagent.model.work import Lease, Receipt
 from hostagent.policy import leases, prompt_text, prompts
-from hostagent.service import discover, environment, runs
+from hostagent.service import environment, runs, trust
 from hostagent.service.context import Context
-from hostagent.store import records
+from hostagent.store import history, records
 
 LARGEST_STRING = 2**17 - 1  # the kernel's limit for one argument or variable
 
 
 def new_spec(agent: str | None, words: Sequence[str], directory: str, environ: Mapping[str, str]) -> Spec:
-    """With `agent`, `words` are its extra arguments. Without, they are a command, and none is a login shell."""
+    """Make a definition. `words` are the agent's extra arguments, or else the command. No words mean a login shell."""
     named = os.path.basename(words[0]) if words and not agent else None
     related = agent or (named if named in agents.AGENTS else None)
     inherited = environment.inherit(environ, related)
@@ -50,8 +54,8 @@ def opening_prompt(spec: Spec, data: bytes | None) -> Receipt | None:
     return None if data is None else prompt_text.accept(data, Receipt("opening"))
 
 
-def check(context: Context, name: str, spec: Spec, conversation: str | None = None) -> None:
-    """Everything that can be known to be wrong before the store is changed."""
+def check(context: Context, name: str, spec: Spec, conversation: str | None = None, old: Spec | None = None) -> None:
+    """Refuse a definition for all that can be known to be wrong before the store is changed."""
     try:
         values.name(name)
     except ValueError as rule:
@@ -84,8 +88,25 @@ def check(context: Context, name: str, spec: Spec, conversation: str | None = No
                 )
     env = environment.resolve(name, spec).whole()
     runs.check(spec, env)
+    if old is None or (old.trust, old.directory, old.backend) != (spec.trust, spec.directory, spec.backend):
+        trust.check(context, spec, env)
+    _check_limits(context, spec, old)
     if conversation:
         _check_conversation(context, spec, conversation, env)
+
+
+def _check_limits(context: Context, spec: Spec, old: Spec | None) -> None:
+    """Warn of a new limit that systemd would accept and not enforce."""
+    for controller, limit, before in (
+        ("memory", spec.memory_max, old and old.memory_max),
+        ("cpu", spec.cpu_quota, old and old.cpu_quota),
+    ):
+        manager = systemctl.manager_pid(context.paths) if limit and limit != before else None
+        if manager and controller not in cgroups.controllers(manager):
+            context.observer.warn(
+                f"the {controller} limit is stored but cannot be enforced, because the user manager has no "
+                f"{controller} controller; see how to mend that with: hostagent doctor"
+            )
 
 
 def _check_conversation(context: Context, spec: Spec, conversation: str, env: Mapping[str, str]) -> None:
@@ -97,7 +118,9 @@ def _check_conversation(context: Context, spec: Spec, conversation: str, env: Ma
             f"{agent.title} has no conversation {conversation} in {agent.home(env)}",
             "check the id, and the directory given with -C",
         )
-    if pid := discover.holder(context.paths, agent.name, agent.home(env), conversation):
+    from hostagent.service import outsiders  # psutil is slow to import
+
+    if pid := outsiders.holder(context.paths, agent.name, agent.home(env), conversation):
         raise BadInputError(
             f"conversation {conversation} is open in process {pid}",
             f"quit that {agent.name} first: two processes would both write to the conversation",
@@ -111,7 +134,7 @@ def create(
     lease: Lease | None = None,
     prompt: Receipt | None = None,
 ) -> Record:
-    """Session, lease and opening prompt are committed together. `session` may adopt a conversation."""
+    """Commit a session together with its lease and its opening prompt. `session` may adopt a conversation."""
     name, now = session.name, context.now()
 
     def furnish(record: Record) -> Record:
@@ -125,15 +148,21 @@ def create(
                 f"a session named {name} exists already",
                 f"choose another name, or change it with: hostagent set {name}",
             )
-        for other in records.in_conversation(context.db, session.conversation) if session.conversation else []:
+        for other in records.in_conversation(context.db, session.conversation.id) if session.conversation.id else []:
             raise BadInputError(
-                f"conversation {session.conversation} belongs to the session {other.name}",
+                f"conversation {session.conversation.id} belongs to the session {other.name}",
                 f"use that session, or remove it first: hostagent rm {other.name}",
             )
+        conversation = session.conversation._replace(had_turn=bool(session.conversation.id))
         session = session._replace(
-            had_turn=bool(session.conversation), quiet_at=now.clock, quiet_wall=now.wall, state_wall=now.wall
+            conversation=conversation, quiet_at=now.clock, quiet_wall=now.wall, state_wall=now.wall
         )
-        return context.change(records.create(context.db, session, spec).session.id, furnish)
+        return context.change(records.create(context.db, session, spec).id, furnish)
+
+
+def was_done(context: Context, name: str, lease: Lease | None) -> bool:
+    """Return whether a session of this name has done the work of this lease, and has been removed since."""
+    return lease is not None and history.was_done(context.db, name, lease.key)
 
 
 def differences(old: Spec, new: Spec) -> list[str]:
@@ -141,8 +170,35 @@ def differences(old: Spec, new: Spec) -> list[str]:
     return list(dict.fromkeys("env" if field == "inherited" else field for field in changed))
 
 
+def describe_change(old: Spec, new: Spec) -> list[str]:
+    """Return each difference in words. A variable is named, and its value is never shown."""
+    before, after = {**old.inherited, **old.env}, {**new.inherited, **new.env}
+    changes = [
+        f"{name} is {'set' if name not in before else 'replaced' if name in after else 'erased'}"
+        for name in sorted({*before, *after})
+        if before.get(name) != after.get(name)
+    ]
+    if (old.program, old.args) != (new.program, new.args):
+        changes.append(f"the command is {shlex.join([new.program, *new.args])}")
+    for field, option in OPTIONS.items():
+        was, value = getattr(old, field), getattr(new, field)
+        if was != value:
+            shown = ["off" if x in (None, False) else "on" if x is True else option.show(x) for x in (value, was)]
+            changes.append("{} is {} (it was {})".format(field.replace("_", "-"), *shown))
+    return changes
+
+
 def redefine(record: Record, spec: Spec) -> Record:
-    """From the next run. A launch that has been failing is tried again at once."""
-    if not (what := ", ".join(differences(record.spec, spec))):
+    """Change the definition from the next run. A launch that has been failing is tried again at once."""
+    old = record.spec
+    if not (what := ", ".join(differences(old, spec))):
         return record
-    return record._replace(spec=spec).with_session(retry_at=None).noting("set", f"changed for the next run: {what}")
+    if (old.args, old.directory) != (
+        spec.args,
+        spec.directory,
+    ):  # what the user has just said wins over the agent's word
+        mode = record.conversation.mode if old.args == spec.args else None
+        directory = record.conversation.directory if old.directory == spec.directory else None
+        record = record.with_conversation(mode=mode, directory=directory)
+        record = record.with_run(redefined=True) if record.run else record
+    return record._replace(spec=spec).with_backoff(retry_at=None).noting("set", f"changed for the next run: {what}")

@@ -17,7 +17,7 @@ def has_slot(context: Context, record: Record) -> bool:
 
 
 def begin(context: Context, record: Record, at_launch: bool) -> tuple[Record, str | None]:
-    """The text comes back with its attempt. Not a byte of it may reach the agent before that is committed."""
+    """Record an attempt, and return its text. No byte of the text may reach the agent before the commit."""
     settings, now = context.settings, context.now()
     due = reconcile.due(record, settings, now)
     if due is None or not has_slot(context, record):

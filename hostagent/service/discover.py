@@ -1,117 +1,101 @@
-"""This user's agents that run outside hostagent, as /proc shows them."""
+"""Finding agents that run outside hostagent, and the `add` line that would take each over."""
 
-import contextlib
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from hostagent import agents
-from hostagent.agents.common import arguments
-from hostagent.agents.common.base import Agent
-from hostagent.host import processes
+from hostagent.agents.common import arguments as agent_arguments
+from hostagent.agents.common.base import Agent, Place
 from hostagent.host.paths import Paths
-from hostagent.host.rundir import RunDir
+from hostagent.model.errors import BadInputError
+from hostagent.service import environment, outsiders
+from hostagent.service.outsiders import Outsider
+from hostagent.store import inspection, records
 
-_INTERPRETER = re.compile(r"(?:node|nodejs|bun|python)[0-9.]*")
 
-
-class Process(NamedTuple):
+class Found(NamedTuple):
     pid: int
-    parent: int
     agent: str
-    argv: Sequence[str]  # from the agent's own name on
-
-
-class Outsider(NamedTuple):
-    process: Process
     directory: str
-    env: Mapping[str, str]
-    home: str
     conversation: str | None
+    home: str
+    args: list[str]
+    notes: list[str]
+    command: str
 
 
-def recognise(argv: Sequence[str], agents: Collection[str]) -> tuple[str, Sequence[str]] | None:
-    """The agent that a command line runs, by itself or as an interpreter's script, and the line from its name on."""
-    if argv and _INTERPRETER.fullmatch(os.path.basename(argv[0])):
-        argv = next((argv[index:] for index, word in enumerate(argv) if index and not word.startswith("-")), [])
-    name = re.sub(r"^\.|\.(?:exe|[cm]?js)$", "", os.path.basename(argv[0])) if argv else ""
-    return (name, argv) if name in agents else None
-
-
-def folder_variables(agent: Agent, env: Mapping[str, str]) -> list[str]:
-    """The variables, other than HOME, without which the agent's folder would be another."""
-    return [x for x in env if x != "HOME" and agent.home({k: v for k, v in env.items() if k != x}) != agent.home(env)]
-
-
-def _strings(path: str) -> list[str]:
-    """A program that sets its title leaves the rest of its arguments as NULs."""
-    with open(path, "rb") as file:
-        return os.fsdecode(file.read()).rstrip("\0").split("\0")
-
-
-def _families(agents: Collection[str]) -> Iterator[list[Process]]:
-    """Each interactive agent's processes. Most start as a wrapper, whose child is the same agent again."""
-    found = {}
-    for pid in sorted(int(name) for name in os.listdir("/proc") if name.isdigit()):
-        with contextlib.suppress(OSError):  # it has ended
-            if os.stat(f"/proc/{pid}").st_uid == os.getuid() and (
-                known := recognise(_strings(f"/proc/{pid}/cmdline"), agents)
-            ):
-                found[pid] = Process(pid, processes.parent_of(pid), *known)
-    for first in found.values():
-        wrapped = first.parent in found and found[first.parent].agent == first.agent
-        if not wrapped:
-            family = [first]
-            for member in family:
-                family += [x for x in found.values() if (x.parent, x.agent) == (member.pid, member.agent)]
-            yield family
-
-
-def _conversation(family: Sequence[Process], home: str) -> str | None:
-    agent = agents.agent(family[0].agent)
-    return next(filter(None, (agent.conversation_of(x.pid, x.argv, home) for x in reversed(family))), None)
-
-
-def _is_ours(paths: Paths, pid: int, env: Mapping[str, str]) -> bool:
-    """An agent that a person has started in a shell session, or in an extra pane, is not looked after."""
-    if not env.get("HOSTAGENT_RUN"):
-        return False
-    rundir = RunDir(paths, os.path.basename(env["HOSTAGENT_RUN"]))
-    program = rundir.program() if os.path.exists(f"{rundir.path}/hook.sh") else None
-    while pid > 1 and pid != program:
-        pid = processes.parent_of(pid)
-    return pid == program
-
-
-def _describe(paths: Paths, family: Sequence[Process]) -> Outsider | None:
-    first = family[0]
+def _can_keep(agent: Agent, args: Sequence[str]) -> bool:
     try:
-        directory = os.readlink(f"/proc/{first.pid}/cwd")
-        pairs = (entry.partition("=") for entry in _strings(f"/proc/{first.pid}/environ"))
-        env = {"HOME": paths.home} | {name: value for name, _, value in pairs}
-        if _is_ours(paths, first.pid, env):
-            return None
-        home = os.path.join(directory, agents.agent(first.agent).home(env))
-        return Outsider(first, directory, env, home, _conversation(family, home))
-    except OSError:  # it has ended
-        return None
+        agent_arguments.check(agent, args)
+    except BadInputError:
+        return False
+    return True
 
 
-def find(paths: Paths) -> list[Outsider]:
-    interactive = (
-        family
-        for family in _families(agents.AGENTS)
-        if arguments.is_interactive(agents.agent(family[0].agent), family[0].argv[1:])
+def kept_flags(agent: Agent, args: Sequence[str]) -> list[str]:
+    """Return as much of the arguments as `add` accepts. That drops prompts and resume options."""
+    groups: list[list[str]] = []
+    for word in args[: args.index("--")] if "--" in args else args:
+        if not groups or re.fullmatch(r"(?s)-[^ =]+(=.*)?", word):
+            groups.append([])
+        groups[-1].append(word)
+    for group in groups:
+        while not _can_keep(agent, group):
+            group.pop()
+    return [word for group in groups for word in group]
+
+
+def free_name(directory: str, agent: str, taken: Collection[str]) -> str:
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", os.path.basename(directory)).strip("-")[:40] or agent
+    return next(x for x in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if x not in taken)
+
+
+def _quote(word: str) -> str:
+    """Quote a word for a shell. Control characters are spelled out, so the line is safe to show and still exact."""
+    if word.isprintable():
+        return shlex.quote(word)
+    return (
+        "$'" + "".join(chr(x) if 32 <= x < 127 and x not in b"\\'!" else f"\\x{x:02x}" for x in os.fsencode(word)) + "'"
     )
-    return [found for family in interactive if (found := _describe(paths, family))]
 
 
-def holder(paths: Paths, agent: str, home: str, conversation: str) -> int | None:
-    """A process's environment is read only once it seems to be in that conversation."""
-    for family in _families([agent]):
-        with contextlib.suppress(OSError):
-            found = _conversation(family, home) == conversation and _describe(paths, family)
-            if found and os.path.realpath(found.home) == os.path.realpath(home):
-                return found.process.pid
-    return None
+def _report(found: Outsider, name: str, own: Mapping[str, str]) -> Found:
+    agent = agents.agent(found.process.agent)
+    folders = outsiders.folder_variables(agent, found.env) + ["HOME"] * (found.env["HOME"] != own["HOME"])
+    unset = [f"--unset={x}" for x in outsiders.folder_variables(agent, own) if x not in folders]
+    words = [*(["env", *unset] if unset else []), "hostagent", "add", name, "--agent", agent.name]
+    words += ["-C", found.directory, *(word for x in folders for word in ("--env", f"{x}={found.env[x]}"))]
+    notes = []
+    if found.conversation is None:
+        notes.append(f"its conversation cannot be told from outside: ask {agent.title} for the id")
+        words += ["--conversation", "ID"]
+    elif agent.has_turns(Place(found.home, found.directory, found.conversation)):
+        words += ["--conversation", found.conversation]
+    else:
+        notes.append("it has had no turn yet, so this begins a new conversation")
+    lacking = sorted(
+        x
+        for x, value in found.env.items()
+        if x not in folders and own.get(x) != value and environment.is_stored(x, agent.name)
+    )
+    if lacking:
+        notes.append(f"first export its values of: {' '.join(lacking)}")
+    if flags := kept_flags(agent, found.process.argv[1:]):
+        words += ["--", *flags]
+    command = " ".join(map(_quote, words))
+    return Found(found.process.pid, agent.name, found.directory, found.conversation, found.home, flags, notes, command)
+
+
+def discover(paths: Paths) -> list[Found]:
+    """List the agents. This changes nothing, and makes no store."""
+    taken, found = set[str](), []
+    if os.path.exists(paths.store):
+        with inspection.opened(paths.store) as db:
+            taken.update(records.ids(db))
+    for outsider in outsiders.find(paths):
+        taken.add(name := free_name(outsider.directory, outsider.process.agent, taken))
+        found.append(_report(outsider, name, {"HOME": paths.home, **os.environ}))
+    return found

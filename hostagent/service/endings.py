@@ -1,24 +1,54 @@
-"""Closing a run. Whoever sees its end first does it: its unit, the next launch or the watchdog."""
+"""Closing a run, and forgetting a session.
+
+Whoever sees the end of a run first closes it: the unit, the next launch, a verb or the watchdog. All call `close`.
+"""
 
 import contextlib
 from collections.abc import Callable
 
 from hostagent import agents
-from hostagent.host import files
+from hostagent.host import files, processes
+from hostagent.host.systemd import systemctl, unit_names
 from hostagent.model.errors import HostagentError
+from hostagent.model.observation import Evidence
 from hostagent.model.record import Record
 from hostagent.model.terminal import Snapshot
-from hostagent.policy import endings, runs
+from hostagent.policy import endings, reconcile, runs
 from hostagent.service import scrollback, turns
 from hostagent.service.context import Context
 from hostagent.store import records
 
 
-def ending(context: Context, seen: Record, dump: Snapshot | None) -> Callable[[Record], Record]:
-    """Look at what a run has left behind, and return the change that closes it."""
+def ask_systemd(context: Context, record: Record, manager: int | None = None) -> Evidence:
+    """Find out whether systemd is stopping or restarting a session's unit, and whether this is a shutdown.
+
+    ExecStopPost asks while the job is still there. Many of those at once starve the manager, so the first that learns
+    of a shutdown records it for all. If ExecStopPost has failed, the watchdog asks later and gives its `manager`'s pid.
+    The job is gone by then, but a unit that this manager took down and did not start again has been stopped.
+    """
+    run, unit = record.run, unit_names.of(record.name)
+    if run and run.ending == "shutdown" and run.boot == context.now().boot:
+        return Evidence(job="stop", shutdown=True)
+    taken_down = run and processes.read(context.paths.last_stop(record.name)).split() == [str(manager), run.token]
+    if manager and not taken_down:
+        return Evidence()
+    jobs = systemctl.jobs(context.paths, unit, unit_names.SLICE, "shutdown.target")
+    if shutdown := jobs.get("shutdown.target") == "start":
+        with contextlib.suppress(HostagentError):
+            records.note_shutdown(context.db, context.now().boot)
+    job = "stop" if taken_down else jobs.get(unit) or (None if run else jobs.get(unit_names.SLICE))
+    if job not in ("stop", "restart") or taken_down:
+        shutdown = shutdown or systemctl.machine_is_stopping(context.paths)
+    return Evidence(job=job if job in ("stop", "restart") else None, shutdown=shutdown)
+
+
+def foresee(
+    context: Context, seen: Record, dump: Snapshot | None, known: Evidence | None = None
+) -> Callable[[Record], Record]:
+    """Look at what a run has left behind, and return the change that closes the run."""
     rundir = context.rundir(seen)
-    evidence = rundir.evidence(dump)
-    last_word = turns.listen(context, seen, None)
+    evidence = rundir.evidence(dump, known)
+    last_word = turns.listen(seen, rundir, None, context.settings, context.now())
     quiet = seen.spec.is_agent and agents.agent(seen.spec.backend).exits_quietly
 
     def close_run(record: Record) -> Record:
@@ -29,34 +59,47 @@ def ending(context: Context, seen: Record, dump: Snapshot | None) -> Callable[[R
     return close_run
 
 
-def close(context: Context, seen: Record) -> Record:
+def close(
+    context: Context, seen: Record, why: str, known: Evidence | None = None, failure: HostagentError | None = None
+) -> Record:
+    """Close a run that no unit is behind any more. `known` is what systemd has said of its end.
+
+    If the program never started, `why` says why, and `failure` earns the session a backoff.
+    """
+    if seen.run is None:
+        return seen
     rundir = context.rundir(seen)
+    if rundir.void():
+        return _abandon(context, seen, why, failure)
+    if known is None and (pid := rundir.program() or rundir.server()):
+        raise HostagentError(f"process {pid} of its last run is alive outside its unit", "end that process")
+    asked_for = seen.intent.stopped or seen.run.ending or (known and (known.job or known.shutdown))
+    if rundir.never_ran() and not asked_for and not rundir.has_ending():
+        hint = f"check the free space in {context.paths.runtime_dir}"
+        return _abandon(context, seen, why, HostagentError("its unit ended before the program had started", hint))
+    if known:
+        with contextlib.suppress(OSError):  # if the store cannot be written now, whoever closes the run later knows
+            rundir.record_ending(known)
+    if seen.spec.is_agent and (latest := context.current(seen.id)).in_run(rundir.token):
+        seen = latest  # its files are read after its last hooks, and so can complete what those left open
     with contextlib.ExitStack() as stack:
         # Two may see the end at once. The store decides between them; this only saves keeping the terminal twice.
         with contextlib.suppress(OSError):
             stack.enter_context(files.locked(rundir.path))
         if dump := rundir.last_dump():
             scrollback.keep_last(context, seen, dump)  # first, so that the next run finds it
-        closed = context.change(seen.session.id, ending(context, seen, dump))
+        closed = context.change(seen.id, foresee(context, seen, dump, known))
         rundir.remove()
+    if closed.spec.is_agent:
+        from hostagent.service import transcripts
+
+        context.spool.discard({rundir.token})
+        transcripts.keep(context, closed)
     return closed
 
 
-def expect_end(context: Context, record: Record) -> None:
-    """Its end is committed, and the caller will close the run. That spares the unit's last step a Python start."""
-    with contextlib.suppress(OSError):
-        context.rundir(record).write("expected", "")
-
-
-def settle(context: Context, seen: Record, why: str, failure: HostagentError | None = None) -> Record:
-    """Dispose of a run that no unit is behind. If it never started, `why` says why, and `failure` earns it backoff."""
-    if seen.run is None:
-        return seen
+def _abandon(context: Context, seen: Record, why: str, failure: HostagentError | None) -> Record:
     rundir = context.rundir(seen)
-    if not rundir.void():
-        if pid := rundir.program() or rundir.server():
-            raise HostagentError(f"process {pid} of its last run is alive outside its unit", "end that process")
-        return close(context, seen)
 
     def abandon(record: Record) -> Record:
         if not record.in_run(rundir.token):
@@ -64,21 +107,43 @@ def settle(context: Context, seen: Record, why: str, failure: HostagentError | N
         record = runs.abandon_run(record, why)
         return runs.fail(record, failure, context.settings, context.now()) if failure else record
 
-    abandoned = context.change(seen.session.id, abandon)
+    abandoned = context.change(seen.id, abandon)
     rundir.remove()
     return abandoned
 
 
+def expect(context: Context, record: Record) -> bool:
+    """Tell ExecStopPost that the caller will close the run, which spares it a Python start.
+
+    Return False if the run has been closed already.
+    """
+    try:
+        context.rundir(record).write("expected", "")
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return True
+
+
 def forget(context: Context, session_id: int) -> bool:
-    """Remove a session that is down, and erase what it stored. False if it runs again."""
+    """Remove a session that is down, and erase what it stored. Return False if the session is needed again."""
     with context.db.transaction():
         record = context.load(session_id)
-        if record.run or record.session.wish != "remove-when-idle":
-            return False
-        context.change(session_id, lambda x: x.noting("removed", "it is forgotten"))
-        records.delete(context.db, session_id)
+        if not record.damage:
+            if not reconcile.may_forget(record, context.settings, context.now()):
+                return False
+            context.change(session_id, lambda x: x.noting("removed", "it is forgotten"))
+        # Nobody has seen a session go that hostagent removes by itself, so its receipts stay readable.
+        records.delete(context.db, record, keep_receipts=record.intent.remove == "when-idle")
     files.remove(context.paths.next_run(record.name))
     files.remove(context.paths.last_stop(record.name))
     files.remove_tree(context.paths.session_state(session_id))
     context.wake(session_id)
     return True
+
+
+def after_forgetting(context: Context) -> None:
+    """Erase what forgotten sessions have left in the store's log and in the agents' own files."""
+    from hostagent.service import trust
+
+    context.db.scrub()
+    trust.withdraw_unneeded(context)

@@ -1,5 +1,6 @@
 """The metrics, built afresh from the store and /proc at each scrape. No process is started."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
 
@@ -9,10 +10,12 @@ from prometheus_client.registry import Collector
 
 from hostagent import __version__
 from hostagent.host import cgroups, files, paths
+from hostagent.model.debts import Move
+from hostagent.model.leases import OUTCOMES
+from hostagent.model.prompts import UNDELIVERED
 from hostagent.model.session import Block, NudgeCause, State
 from hostagent.model.time import Now
-from hostagent.model.work import OUTCOMES, UNDELIVERED
-from hostagent.policy import status
+from hostagent.policy import alarms, debts, status
 from hostagent.service import views
 from hostagent.service.context import Context
 from hostagent.service.views import View
@@ -23,10 +26,13 @@ HELP = {
     "session_info": "1 for each session, with its backend and group.",
     "session_state": "1 for the session's current state.",
     "session_blocked": "1 while the agent is blocked for this reason.",
+    "session_move": "1 for whose move it is: the person's, the agent's or the world's. All are 0 if nothing is owed.",
+    "session_needs": "1 for each reason for which `ls --needs-me` lists the session.",
+    "session_waits_for_group": "1 while the session waits for a place in its group.",
     "session_resumed_idle": "1 while the agent has been resumed and has run no turn since, or only failed ones.",
     "session_resumed_timestamp_seconds": "When the current run resumed.",
     "session_boot_to_resumed_seconds": "From the machine's boot until the session was ready again.",
-    "session_owes_work": "1 while the session has an open lease, or a turn that failed or was interrupted.",
+    "session_owes_work": "1 while the session has a debt that is not just a wait for the world.",
     "session_stalled": "1 while the session owes work and has not worked for longer than stalled_after.",
     "session_idle_since_timestamp_seconds": "When the session last stopped working; absent while it works.",
     "session_last_activity_timestamp_seconds": "When the agent last fired a hook, or the session last changed state.",
@@ -42,6 +48,7 @@ HELP = {
     "nudges_total": "Nudges attempted.",
     "receipts_total": "Prompts that have reached this state.",
     "build_info": "1, with hostagent's version.",
+    "store_lost": "1 from when the store was found missing until the user has restored it or accepted the loss.",
     "settings_valid": "0 while the settings files hold a mistake.",
     "watchdog_last_pass_timestamp_seconds": "When the watchdog last finished a round.",
 }
@@ -51,7 +58,7 @@ _COUNTERS = (
     ("receipts", "state", ("confirmed", *UNDELIVERED)),
 )
 
-_STATES, _BLOCKS = get_args(State), get_args(Block)
+_STATES, _BLOCKS, _MOVES = get_args(State), get_args(Block), get_args(Move)
 
 Sample = tuple[str, dict[str, str], float | None]
 
@@ -92,6 +99,7 @@ class SessionCollector(Collector):
             for each in values:
                 yield f"{counter}_total", {label: each}, counters.get((counter, each), 0)
         yield "build_info", {"version": __version__}, 1
+        yield "store_lost", {}, os.path.exists(context.paths.loss)
         yield "settings_valid", {}, context.settings_error is None
         yield "watchdog_last_pass_timestamp_seconds", {}, files.changed_wall(context.paths.last_pass)
 
@@ -104,12 +112,19 @@ class SessionCollector(Collector):
         for reason in _BLOCKS if record.spec.is_agent else ():
             yield "blocked", {"reason": reason}, reason == status.block(record)
         yield "resumed_idle", {}, status.resumed_idle(record)
-        yield "owes_work", {}, status.owes_work(record)
-        yield "stalled", {}, status.stalled(record, self._context.settings, now)
+        settings = self._context.settings
+        owed = debts.of(record, settings, now)
+        for move in _MOVES:
+            yield "move", {"move": move}, move == debts.move(owed)
+        for alarm in {alarm.name for alarm in alarms.of(record, settings, now)}:
+            yield "needs", {"alarm": alarm}, 1
+        yield "waits_for_group", {}, record.waiting.for_slot_at is not None
+        yield "owes_work", {}, debts.owes_work(owed)
+        yield "stalled", {}, debts.stalled(record, settings, now)
         yield "idle_since_timestamp_seconds", {}, None if status.works(record) else session.quiet_wall
         yield "last_activity_timestamp_seconds", {}, max(session.state_wall, run.heard_wall if run else 0)
         yield "crash_looping", {}, status.crash_looping(record)
-        yield "restarts_total", {}, session.restarts
+        yield "restarts_total", {}, session.history.restarts
         yield "leases", {"state": "open"}, len(record.open_leases)
         yield "leases", {"state": "stranded"}, len(status.stranded(record))
         yield "leases", {"state": "expired"}, len(status.expired(record))

@@ -1,19 +1,100 @@
-"""Sessions, leases and receipts as JSON shows them. No report holds a variable's value or a prompt."""
+"""Sessions, leases, receipts and events as the Python API returns them and as JSON shows them.
+
+No report holds a variable's value or a prompt. Times are UTC, in RFC 3339.
+"""
 
 import os
 import time
-from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
+from hostagent.model.debts import DebtKind, Move
+from hostagent.model.leases import Lease, LeaseState
+from hostagent.model.prompts import Receipt, ReceiptState, TurnState
 from hostagent.model.record import Record
+from hostagent.model.session import Block, State
 from hostagent.model.time import Now
-from hostagent.model.work import Lease, Receipt
-from hostagent.policy import status
+from hostagent.policy import alarms, debts, status
 from hostagent.service import views
 from hostagent.service.context import Context
 from hostagent.service.views import View
 
-Report = dict[str, Any]
+
+class DebtReport(NamedTuple):
+    kind: DebtKind
+    move: Move
+    since: str
+    detail: str
+
+
+class OutcomeReport(NamedTuple):
+    outcome: str
+    at: str
+
+
+class LeaseReport(NamedTuple):
+    key: str
+    session: str
+    state: LeaseState
+    move: Move | None
+    stranded: bool
+    note: str | None
+    taken_at: str
+    expires_at: str | None
+    done_when: str | None
+    outcomes: list[OutcomeReport]
+
+
+class ReceiptReport(NamedTuple):
+    id: str
+    number: int
+    session: str
+    kind: str
+    state: ReceiptState
+    detail: str | None
+    bytes: int
+    any_run: bool
+    created_at: str
+    changed_at: str
+    turn: TurnState | None
+    follow_up: str | None
+    reply: str | None = None  # only from `send`, and only if it was asked for
+
+
+class SessionReport(NamedTuple):
+    name: str
+    backend: str
+    state: State
+    move: Move | None
+    reason: Block | None
+    blocked_until: str | None
+    detail: str | None
+    pid: int | None
+    host: str
+    group: str | None
+    directory: str
+    state_since: str
+    attached: bool
+    attended: bool
+    socket: str
+    conversation: str | None
+    version: str | None
+    restarts: int
+    last_outcome: str | None
+    resumed_idle: bool
+    owes_work: bool
+    debts: list[DebtReport]
+    needs: list[str]
+    env: list[str]
+    leases: list[LeaseReport]
+    receipts: list[ReceiptReport]
+
+
+class EventReport(NamedTuple):
+    id: int
+    at: str
+    session: str
+    kind: str
+    reason: str
 
 
 def timestamp(wall: float) -> str:
@@ -21,38 +102,47 @@ def timestamp(wall: float) -> str:
 
 
 def wall_of(stamp: str) -> float:
+    from datetime import datetime
+
     return datetime.fromisoformat(stamp).timestamp()
 
 
-def session(context: Context, view: View) -> Report:
+def session(context: Context, view: View) -> SessionReport:
     record, now = view.record, context.now()
-    facts, spec = record.session, record.spec
-    return {
-        "name": record.name,
-        "backend": spec.backend,
-        "state": view.state,
-        "reason": status.block(record),
-        "blocked_until": timestamp(facts.block_until_wall) if facts.block_until_wall else None,
-        "detail": detail(view),
-        "pid": view.pid,
-        "host": os.uname().nodename,
-        "group": spec.group,
-        "directory": spec.directory,
-        "state_since": timestamp(facts.state_wall),
-        "attached": view.pid is not None and views.attached(context.paths, record.name),
-        "attended": spec.attended,
-        "socket": context.paths.socket(record.name),
-        "conversation": facts.conversation,
-        "version": facts.agent_version,
-        "restarts": facts.restarts,
-        "last_outcome": facts.last_outcome,
-        "resumed_idle": status.resumed_idle(record),
-        "owes_work": status.owes_work(record),
-        "needs": status.needs(record, context.settings, now),
-        "env": spec.variables,
-        "leases": [lease(record, each, now) for each in record.leases],
-        "receipts": [receipt(record.name, each) for each in record.receipts if each.state != "confirmed"],
-    }
+    spec, until, owed = record.spec, record.turn.block_until_wall, debts.of(record, context.settings, now)
+    needs = (alarm.name.replace("prompt-", "prompt ") for alarm in alarms.of(record, context.settings, now))
+    return SessionReport(
+        name=record.name,
+        backend="unknown" if record.damage else spec.backend,
+        state=view.state,
+        move=debts.move(owed),
+        reason=status.block(record),
+        blocked_until=timestamp(until) if until else None,
+        detail=detail(view),
+        pid=view.pid,
+        host=os.uname().nodename,
+        group=spec.group,
+        directory=spec.directory,
+        state_since=timestamp(now.wall if record.damage else record.session.state_wall),
+        attached=view.pid is not None and views.attached(context.paths, record.name),
+        attended=spec.attended,
+        socket=context.paths.socket(record.name),
+        conversation=record.conversation.id,
+        version=record.conversation.version,
+        restarts=record.history.restarts,
+        last_outcome=record.history.outcome,
+        resumed_idle=status.resumed_idle(record),
+        owes_work=debts.owes_work(owed),
+        debts=[DebtReport(x.kind, x.move, timestamp(x.since_wall), x.detail) for x in owed],
+        needs=list(dict.fromkeys(needs)),
+        env=spec.variables,
+        leases=[lease(record, each, now) for each in record.leases],
+        receipts=[receipt(record.name, each) for each in record.receipts if each.state != "confirmed"],
+    )
+
+
+def sessions(context: Context, found: list[View]) -> list[SessionReport]:
+    return [session(context, view) for view in found]
 
 
 def state_text(view: View) -> str:
@@ -60,48 +150,46 @@ def state_text(view: View) -> str:
 
 
 def detail(view: View) -> str | None:
-    """Why it has failed, or what it is waiting for."""
-    facts = view.record.session
-    return facts.problem if view.state == "failed" else facts.holding
+    """Return why the session has failed, or what it is waiting for."""
+    record = view.record
+    if record.damage:
+        return f"its record cannot be read: {record.damage}"
+    return (record.backoff.problem if view.state in ("failed", "finished") else None) or record.waiting.reason
 
 
-def lease(record: Record, held: Lease, now: Now) -> Report:
-    return {
-        "key": held.key,
-        "session": record.name,
-        "state": held.state,
-        "stranded": held in status.stranded(record),
-        "note": held.note,
-        "taken_at": timestamp(held.taken_wall),
-        "expires_at": timestamp(now.wall_of(held.expires_at)) if held.expires_at and held.state == "open" else None,
-        "done_when": held.done_when,
-        "outcomes": [{"outcome": outcome, "at": timestamp(wall)} for outcome, wall in held.outcomes],
-    }
+def describe(view: View) -> str:
+    """Return a session's state in one sentence."""
+    return f"{view.record.name} is {state_text(view)}" + (f": {why}" if (why := detail(view)) else "")
 
 
-def receipt(name: str, kept: Receipt) -> Report:
-    return {
-        "id": kept.key or str(kept.id),
-        "number": kept.id,
-        "session": name,
-        "kind": kept.kind,
-        "state": kept.state,
-        "detail": kept.detail,
-        "bytes": kept.size,
-        "any_run": kept.any_run,
-        "created_at": timestamp(kept.created_wall),
-        "changed_at": timestamp(kept.changed_wall),
-        "turn": kept.turn,
-        "follow_up": kept.then
-        and (kept.then_result or ("pending" if kept.state in ("queued", "sent", "confirmed") else "not run")),
-    }
+def lease(record: Record, held: Lease, now: Now) -> LeaseReport:
+    return LeaseReport(
+        key=held.key,
+        session=record.name,
+        state=held.state,
+        move=debts.of_lease(record, held).move if held.state in ("open", "expired") else None,
+        stranded=held in status.stranded(record),
+        note=held.note,
+        taken_at=timestamp(held.taken_wall),
+        expires_at=timestamp(now.wall_of(held.expires_at)) if held.expires_at and held.state == "open" else None,
+        done_when=held.done_when,
+        outcomes=[OutcomeReport(outcome, timestamp(wall)) for outcome, wall in held.outcomes],
+    )
 
 
-def alarm_text(record: Record, alarm: str) -> str:
-    return {
-        "stalled": "stalled: it owes work and is not working",
-        "blocked": f"blocked: {status.block(record)}",
-        "crash-looping": f"crash-looping: it has failed {record.session.crashes} times in a row",
-        "stranded": f"stranded: it stays down, and holds {', '.join(x.key for x in record.open_leases)}",
-        "expired": f"expired: {', '.join(x.key for x in status.expired(record))} ran out before it was done",
-    }[alarm]
+def receipt(name: str, kept: Receipt) -> ReceiptReport:
+    may_follow = kept.state in ("queued", "sent", "confirmed")
+    return ReceiptReport(
+        id=kept.key or str(kept.id),
+        number=kept.id,
+        session=name,
+        kind=kept.kind,
+        state=kept.state,
+        detail=kept.detail,
+        bytes=kept.size,
+        any_run=kept.any_run,
+        created_at=timestamp(kept.created_wall),
+        changed_at=timestamp(kept.changed_wall),
+        turn=kept.turn,
+        follow_up=kept.then and (kept.then_result or ("pending" if may_follow else "not run")),
+    )

@@ -1,21 +1,21 @@
 """Laying out a run: the checks, resume or fresh, and the files that the unit's script starts it from."""
 
 import os
+import shlex
 import stat
-import sys
 from collections.abc import Mapping
 
 from hostagent import agents
 from hostagent.agents.common.base import Launch, Plan
-from hostagent.host import processes, programs, ssh_agent
+from hostagent.host import files, processes, programs, ssh_agent
 from hostagent.host.paths import PACKAGE
-from hostagent.host.rundir import RunDir, quote
+from hostagent.host.rundir import SHELL_VARIABLES, RunDir
 from hostagent.host.systemd import systemctl, unit_names
 from hostagent.model.errors import BadInputError, HostagentError
 from hostagent.model.record import Record
 from hostagent.model.session import Spec
 from hostagent.policy import nudges, runs, status
-from hostagent.service import delivery, environment, scrollback, trust, turns
+from hostagent.service import delivery, environment, scrollback, transcripts, trust, turns
 from hostagent.service.context import Context
 from hostagent.store import records
 
@@ -29,7 +29,7 @@ BRIEFING = (
 
 
 def check(spec: Spec, env: Mapping[str, str]) -> str:
-    """Check the directory and find the program."""
+    """Check the directory, and return the program's path."""
     try:
         usable = stat.S_ISDIR(os.stat(spec.directory).st_mode) and os.access(spec.directory, os.X_OK)
         problem = None if usable else "is not a directory that this user can enter"
@@ -58,9 +58,7 @@ def prepare(context: Context, record: Record) -> str | None:
         opened = _lay_out(context, record, rundir)
     except (HostagentError, OSError) as failure:
         error = HostagentError.of(failure)
-        context.change(
-            record.session.id, lambda x: x if x.run else runs.fail(x, error, context.settings, context.now())
-        )
+        context.change(record.id, lambda x: x if x.run else runs.fail(x, error, context.settings, context.now()))
         raise error from None
     finally:
         if not opened:
@@ -70,7 +68,7 @@ def prepare(context: Context, record: Record) -> str | None:
 
 def _lay_out(context: Context, seen: Record, rundir: RunDir) -> bool:
     spec = seen.spec
-    if survivors := [pid for who in seen.session.leftovers if (pid := processes.living(who))]:
+    if survivors := [pid for who in seen.history.leftovers if (pid := processes.living(who))]:
         raise HostagentError(
             f"process {survivors[0]} of its last run has not ended", "it starts when that process is gone"
         )
@@ -84,59 +82,68 @@ def _lay_out(context: Context, seen: Record, rundir: RunDir) -> bool:
     last_directory = scrollback.lay_out(context, seen, rundir, env.get("PATH", os.defpath))
     own = {"SSH_AUTH_SOCK": ssh_agent.lay_out(rundir.path), **scrollback.variables(context.settings)}
     rundir.write_environment(changes.unset, {**own, **changes.values, **plan.env})
+    if spec.backend == "command":
+        rundir.write("children", "")
+    withheld = [f"{name}={value}" for name, value in changes.values.items() if name in SHELL_VARIABLES]
+    argv = [*(["/usr/bin/env", *withheld] if withheld else []), program, *plan.args]
+    account = environment.account_id(spec, env) if spec.is_agent else ""
+    start = runs.Start(rundir.token, plan.conversation, resume, account, plan.lost_mode)
 
     def open_run(record: Record) -> Record:
         if record.run or not status.comes_back(record) or _basis(record) != _basis(seen):
             return record
         _refuse_shared_conversation(context, record, plan.conversation)
         now, text = context.now(), None
-        record = runs.open_run(record.with_session(agent_home=home), rundir.token, plan.conversation, resume, now)
+        record = runs.open_run(record.with_conversation(home=home), start, context.settings, now)
         if plan.if_prompted is not None:
             record, text = delivery.begin(context, nudges.review(record, 0, context.settings, now), at_launch=True)
         for name, content in {**plan.files, **({**(plan.if_prompted or {}), "prompt": text} if text else {})}.items():
             rundir.write(name, content)
-        rundir.write_command(spec.directory, [program, *plan.args], "prompt" if text else None, last_directory)
+        rundir.write_command(plan.directory or spec.directory, argv, "prompt" if text else None, last_directory)
         return record
 
-    return context.change(seen.session.id, open_run).in_run(rundir.token)
+    return context.change(seen.id, open_run).in_run(rundir.token)
 
 
 def _basis(record: Record) -> object:
-    return record.spec, record.session.conversation, record.session.fresh, record.session.runs
+    return record.spec, record.conversation.id, record.intent.fresh, record.history.runs
 
 
 def _plan(context: Context, record: Record, rundir: RunDir, env: Mapping[str, str]) -> tuple[str, bool, Plan]:
     session, spec = record.session, record.spec
     agent = agents.agent(spec.backend)
     home = os.path.join(spec.directory, agent.home(env))
-    has_turns = bool(session.conversation) and agent.has_turns(turns.place(record)._replace(home=home))
+    transcripts.put_back(context, record, home)
+    has_turns = bool(session.conversation.id) and agent.has_turns(turns.place(record)._replace(home=home))
     resume = runs.choose_conversation(record, has_turns) == "resume"
-    trust.grant(context, record, env)
+    granted = trust.grant(context, record, env)
     briefing = BRIEFING if context.settings.leases_tell_agent and not spec.attended else None
-    conversation = session.conversation if resume else None
-    plan = agent.plan(Launch(spec.args, spec.directory, env, home, rundir.path, conversation, spec.trust, briefing))
-    paths = context.paths
-    hook = [
-        sys.executable,
-        "-I",
-        "-S",
-        f"{PACKAGE}/entry.py",
-        "hook",
-        paths.store,
-        paths.wake,
-        str(session.id),
-        rundir.path,
-    ]
-    # Sessions outlive the package. Python exits 2 for a missing script, which an agent takes for "block".
-    gone = f"[ -e {quote(f'{PACKAGE}/entry.py')} ] || exit 0\n"
-    rundir.write("hook.sh", f'{gone}exec {" ".join(map(quote, hook))} "$1" >/dev/null 2>&1\n')
-    return home, resume, plan
+    conversation = session.conversation.id if resume else None
+    launch = Launch(
+        spec.args, spec.directory, {**env, **granted}, home, rundir.path, conversation, spec.trust, briefing
+    )
+    if not record.intent.fresh:
+        launch = launch._replace(mode=record.conversation.mode, last_directory=record.conversation.directory)
+    plan = agent.plan(launch)
+    write_hook(context, record.id, rundir)
+    return home, resume, plan._replace(env={**granted, **plan.env})
+
+
+def write_hook(context: Context, session_id: int, rundir: RunDir) -> None:
+    """Write what a run's hooks call. A session outlives the package, and an agent takes a failed hook for a veto."""
+    for folder in context.spool.folders:
+        os.makedirs(folder, 0o700, exist_ok=True)
+    script = shlex.quote(f"{PACKAGE}/unit/hook.sh")
+    places = shlex.join([context.paths.store, context.paths.wake, str(session_id), rundir.path])
+    files.replace(
+        f"{rundir.path}/hook.sh", f'[ -r {script} ] || exit 0\nset -- {places} "$1"\n. {script}\n', sync=False
+    )
 
 
 def _refuse_shared_conversation(context: Context, record: Record, conversation: str | None) -> None:
-    """A person can switch an agent to another session's conversation from inside it."""
+    """Refuse a conversation that another session has open. A person can switch an agent to any conversation."""
     for other in records.in_conversation(context.db, conversation) if conversation else []:
-        if other.run and other.session.id != record.session.id:
+        if other.run and other.id != record.id:
             raise HostagentError(
                 f"its conversation {conversation} is open in {other.name}",
                 f"stop {other.name}, or run: hostagent restart --fresh {record.name}",

@@ -1,7 +1,6 @@
 """Keeping a session's terminal, and laying it out for the next run."""
 
 import os
-import sys
 import time
 from collections.abc import Callable
 
@@ -18,7 +17,7 @@ LEAST_HISTORY = 10000
 
 
 def variables(settings: Settings) -> dict[str, str]:
-    """For tmux.conf. A full history loses a tenth of its lines at once, and must still hold all that are kept."""
+    """Return the variables for tmux.conf. A full history loses a tenth of its lines at once, so it is made larger."""
     lines = settings.scrollback_lines
     return {"HOSTAGENT_LINES": str(lines), "HOSTAGENT_HISTORY": str(max(2 * lines, LEAST_HISTORY))}
 
@@ -35,7 +34,7 @@ def keep(
     wanted: Callable[[], object],
     sync: bool = True,
 ) -> None:
-    """`wanted` is asked again at the last moment, when nobody else can write."""
+    """Save a snapshot. `wanted` is asked again at the last moment, when nobody else can write."""
     folder = context.paths.session_state(session_id)
     if not context.settings.scrollback_enabled:
         snapshots.discard(folder)
@@ -48,13 +47,13 @@ def keep(
 
 
 def keep_last(context: Context, record: Record, dump: Snapshot) -> None:
-    """The terminal as a run left it. After a crash the relaunch does not wait for the disk, and no failure stops it."""
+    """Save the terminal as a run left it. After a crash this does not wait for the disk, and it never fails."""
     rundir = context.rundir(record)
     try:
         sync = rundir.status() in (None, 0)
-        keep(context, record.session.id, dump, rundir.is_restoring(), rundir.exists, sync)
+        keep(context, record.id, dump, rundir.is_restoring(), rundir.exists, sync)
     except OSError as error:
-        print(f"cannot keep the scrollback of {record.name}: {HostagentError.of(error).cause}", file=sys.stderr)
+        context.warn(record.name, f"cannot keep its scrollback: {HostagentError.of(error).cause}")
 
 
 def discard_all(context: Context) -> None:
@@ -66,12 +65,12 @@ def discard_all(context: Context) -> None:
 def lay_out(context: Context, record: Record, rundir: RunDir, path: str) -> str:
     """Write what the unit restores the terminal from. Returns the directory that a shell was last in, if any."""
     try:
-        snapshot = kept(context, record.session.id)
+        snapshot = kept(context, record.id)
     except OSError:  # it costs the old text, never the launch
         return ""
     if snapshot is None:
         return ""
-    seam = context.settings.scrollback_lines, record.session.runs + 1, time.strftime("%Y-%m-%d %H:%M:%S")
+    seam = context.settings.scrollback_lines, record.history.runs + 1, time.strftime("%Y-%m-%d %H:%M:%S")
     if text := scrollback.replay(snapshot.main.text, *seam, out_of_sight=record.spec.is_agent):
         rundir.write("replay", text)
     if others := [pane for pane in snapshot.panes if not pane.main]:

@@ -6,7 +6,6 @@ Each file has a hard link in the session's state folder. The link follows what t
 import contextlib
 import os
 import re
-import sys
 import time
 
 from hostagent.agents import storage
@@ -22,8 +21,8 @@ SWEPT_AFTER = 24 * 3600
 
 def keep(context: Context, record: Record) -> None:
     """Keep the conversation's files, and put back those that a sweep has deleted. A failure is only logged."""
-    if record.session.agent_home:
-        _try(context, record, record.session.agent_home, launching=False)
+    if record.conversation.home:
+        _try(context, record, record.conversation.home, launching=False)
 
 
 def put_back(context: Context, record: Record, home: str) -> None:
@@ -32,11 +31,11 @@ def put_back(context: Context, record: Record, home: str) -> None:
 
 
 def place(record: Record, home: str) -> Place:
-    return Place(home, record.spec.directory, record.session.conversation, record.session.transcript)
+    return Place(home, record.spec.directory, record.conversation.id, record.conversation.transcript)
 
 
 def kept_folder(context: Context, record: Record) -> str:
-    return f"{context.paths.session_state(record.session.id)}/conversation/{record.session.conversation}"
+    return f"{context.paths.session_state(record.id)}/conversation/{record.conversation.id}"
 
 
 def names(agent: str, conversation: str, folder: str | None) -> list[str]:
@@ -56,20 +55,20 @@ def is_id(conversation: str | None) -> bool:
 
 
 def _try(context: Context, record: Record, home: str, launching: bool) -> None:
-    if record.spec.backend in storage.SWEEPING and is_id(record.session.conversation):
+    if record.spec.backend in storage.SWEEPING and is_id(record.conversation.id):
         try:
             _mirror(context, record, home, launching)
         except OSError as error:
-            print(f"cannot keep the conversation of {record.name}: {HostagentError.of(error).cause}", file=sys.stderr)
+            context.warn(record.name, f"cannot keep its conversation: {HostagentError.of(error).cause}")
 
 
 def _mirror(context: Context, record: Record, home: str, launching: bool) -> None:
-    backend, conversation = record.spec.backend, record.session.conversation or ""
+    backend, conversation = record.spec.backend, record.conversation.id or ""
     agent, where, kept = storage.sweeping(backend), place(record, home), kept_folder(context, record)
     folder = agent.find_folder(where)
     if folder is None and not os.path.isdir(kept):
         return
-    os.makedirs(context.paths.session_state(record.session.id), 0o700, exist_ok=True)
+    os.makedirs(context.paths.session_state(record.id), 0o700, exist_ok=True)
     os.makedirs(kept, 0o700, exist_ok=True)
 
     def is_old(path: str) -> bool:

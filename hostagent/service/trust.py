@@ -49,7 +49,7 @@ def check(context: Context, spec: Spec, env: Mapping[str, str]) -> None:
 
 def grant(context: Context, record: Record, env: Mapping[str, str]) -> Mapping[str, str]:
     """Save the trust that a launch needs. Return the variables that keep the run off the trust of other sessions."""
-    spec, number = record.spec, record.session.id
+    spec, number = record.spec, record.id
     if spec.backend not in storage.SAVING_TRUST:
         return {}
     own, agent, seen = _grant_for(spec, env), storage.trust(spec.backend), _read(context)
@@ -110,7 +110,7 @@ def _needed(grants: _Grants, found: list[Record]) -> dict[Grant, list[Spec]]:
         if record.spec.trust:
             asking.setdefault((record.spec.backend, os.path.realpath(record.spec.directory)), []).append(record)
     needed = {
-        x: [y.spec for y in asking.get((x.agent, x.directory), []) if y.session.agent_home in ("", x.home)]
+        x: [y.spec for y in asking.get((x.agent, x.directory), []) if y.conversation.home in ("", x.home)]
         for x in grants
     }
     return {x: specs for x, specs in needed.items() if specs}
@@ -118,7 +118,7 @@ def _needed(grants: _Grants, found: list[Record]) -> dict[Grant, list[Spec]]:
 
 def _withdraw(grants: _Grants, found: list[Record]) -> dict[Grant, list[Spec]]:
     """Withdraw what no session asks for, and return the rest as `_needed` does."""
-    needed, running = _needed(grants, found), {record.session.id for record in found if record.run}
+    needed, running = _needed(grants, found), {record.id for record in found if record.run}
     for unneeded in grants.keys() - needed.keys():
         agent = storage.trust(unneeded.agent)
         with contextlib.suppress(HostagentError, OSError):
@@ -186,10 +186,10 @@ def _recognise(context: Context) -> _Grants:
     grants: _Grants = {}
     for record in records.select(context.db):
         spec = record.spec
-        if spec.trust and spec.backend in storage.SAVING_TRUST and record.session.runs:
+        if spec.trust and spec.backend in storage.SAVING_TRUST and record.history.runs:
             with contextlib.suppress(HostagentError, OSError):
                 saved = _grant_for(spec, environment.resolve(record.name, spec).whole())
                 by_dialog = storage.trust(spec.backend).trusted(saved.file).get(saved.directory)
                 if by_dialog is False or (by_dialog and _too_wide(context, saved.directory)):
-                    grants.setdefault(saved, []).append(record.session.id)
+                    grants.setdefault(saved, []).append(record.id)
     return grants

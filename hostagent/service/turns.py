@@ -1,54 +1,57 @@
-"""Taking in an agent's own word: its hooks, and its status file or transcript."""
+"""Taking in an agent's own word on its turns: its hooks, and its status file or transcript."""
 
+import contextlib
 import json
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from hostagent import agents
 from hostagent.agents.common.base import Place
-from hostagent.model.observation import Signal
+from hostagent.host import files
+from hostagent.host.rundir import RunDir
+from hostagent.model.observation import Screen, ScreenKind, Signal
 from hostagent.model.record import Record
+from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.policy import status, turns
-from hostagent.store.records import Hook
+from hostagent.store.hooks import Hook
 
-if TYPE_CHECKING:
-    from hostagent.service.context import Context
+Intake = Callable[[Record], Record]
 
 
-def take_in(context: "Context", record: Record, hooks: Sequence[Hook]) -> Record:
-    """Only the current run's top-level agent is believed."""
-    for hook in hooks:
-        if not record.in_run(hook.run):
-            continue
+def take_hooks(
+    record: Record, hooks: Sequence[Hook], check: Callable[[Record, Record], None], settings: Settings, now: Now
+) -> Record:
+    """Take in the hooks of the current run that it has not heard yet. `check` may refuse what a hook changes."""
+    assert record.run
+    for hook in [hook for hook in hooks if hook.name not in record.run.heard]:
         try:
-            heard = _hear(context, record, hook, context.now()._replace(wall=hook.wall))
-            context.check_keys(record, heard)
+            heard = _hear(record, hook, settings, now._replace(wall=hook.wall))
+            check(record, heard)
             record = heard
         except Exception as error:  # whatever one payload holds, it must not wedge the session
             cause = getattr(error, "cause", type(error).__name__)
             record = record.noting("hook-ignored", f"a {hook.event} hook could not be taken in: {cause}")
-    return record
+    return record.with_run(heard=tuple(hook.name for hook in hooks))
 
 
-def _hear(context: "Context", record: Record, hook: Hook, now: Now) -> Record:
+def _hear(record: Record, hook: Hook, settings: Settings, now: Now) -> Record:
+    """Only the run's top-level agent is believed."""
     run = record.run
     assert run
-    ancestors = [(int(pid), command[1:-1]) for pid, command in (x.split(" ", 1) for x in hook.ancestors.split("\0"))]
-    speaker = turns.speaker(ancestors, run.agent_pid)
+    speaker = turns.speaker(hook.ancestors, run.agent_pid)
     if speaker is None:
         return record
     agent, heard = agents.agent(run.backend), record.with_run(agent_pid=speaker)
     signal = agent.read_hook(hook.event, json.loads(hook.payload), hook.wall)
     signal = signal and agent.complete(signal, place(heard))
     if signal is None:
-        return heard
-    return status.stamp(record, turns.hear(heard.with_run(heard_wall=hook.wall), signal, context.settings, now), now)
+        return turns.show_life(heard, now)
+    return status.stamp(record, turns.hear(heard.with_run(heard_wall=hook.wall), signal, settings, now), now)
 
 
 def place(record: Record, pid: int | None = None) -> Place:
-    session, run = record.session, record.run
-    found = Place(session.agent_home, record.spec.directory, session.conversation, session.transcript)
+    conversation, run = record.conversation, record.run
+    found = Place(conversation.home, record.spec.directory, conversation.id, conversation.transcript)
     if run is None:
         return found
     return found._replace(
@@ -57,44 +60,64 @@ def place(record: Record, pid: int | None = None) -> Place:
         heard_wall=run.heard_wall,
         busy=run.busy,
         leaving=run.leaving,
+        in_turn=run.in_turn or run.unreported or run.offered is not None,
+        turn_wall=run.turn_wall,
+        offered=run.offered is not None,
+        stopping=run.stopping,
+        background=run.background,
     )
 
 
-def read_status(record: Record, pid: int | None) -> Signal | None:
-    if record.run is None or not record.spec.is_agent:
-        return None
-    try:
-        return agents.agent(record.run.backend).read_status(place(record, pid))
-    except OSError:
-        return None
+def listen(
+    seen: Record,
+    rundir: RunDir,
+    pid: int | None,
+    settings: Settings,
+    now: Now,
+    look: Callable[[], tuple[ScreenKind, Screen]] | None = None,
+    on_screen: Sequence[Signal] = (),
+) -> Intake:
+    """Read what the agent's files say now, and return the change that takes that in.
 
-
-def take_status(context: "Context", record: Record, seen: Record, signal: Signal | None) -> Record:
-    """`signal` was read when the session was `seen`. A hook that has come since then is newer."""
-    run, now = record.run, context.now()
-    if not (signal and run and seen.run and (run.token, run.heard_wall) == (seen.run.token, seen.run.heard_wall)):
-        return record
-    return turns.hear(record, signal, context.settings, now) if turns.believes_status(record, signal, now) else record
-
-
-def listen(context: "Context", seen: Record, pid: int | None) -> Callable[[Record], Record]:
-    """Read what its files say now, and return the change that takes that in."""
-    signal, had_turn = read_status(seen, pid), _shows_turn(seen)
+    The reading is slow and the change is pure, so the reading stays out of the transaction. `look` captures the screen,
+    and `on_screen` is what the screen showed a moment ago.
+    """
+    run = seen.run
+    if run is None or not seen.spec.is_agent:
+        return lambda record: record
+    agent, at = agents.agent(run.backend), place(seen, pid)
+    signals, had_turn, progress = list[Signal](), False, run.progress_wall
+    with contextlib.suppress(OSError):  # "could not look" changes nothing
+        # The transcript may show the beginning of a turn, and at the next reading its end.
+        foreseen = seen
+        while len(signals) < 3 and (signal := agent.read_status(place(foreseen, pid)._replace(look=look))):
+            # An agent that is told to end takes its background work down first. That work is lost, not finished.
+            signals.append(signal if pid else signal._replace(background=signal.background or None))
+            if signal.kind not in ("prompt", "accepted"):
+                break
+            foreseen = _believe(foreseen, signal, settings, now)
+        had_turn = bool(run.turns and at.conversation and not seen.conversation.had_turn and agent.has_turns(at))
+        if run.busy:
+            progress = max(agent.last_progress(at), files.changed_wall(f"{rundir.path}/alive"))
 
     def take(record: Record) -> Record:
-        record = take_status(context, record, seen, signal)
-        same = record.session.conversation == seen.session.conversation
-        return record.with_session(had_turn=True) if had_turn and same else record
+        # A hook that has come since the reading is newer.
+        if not (record.run and (record.run.token, record.run.heard_wall) == (run.token, run.heard_wall)):
+            return record
+        before = record
+        for signal in signals:
+            record = _believe(record, signal, settings, now)
+        for signal in on_screen:
+            if signal.kind == "note" or (record.run and (record.run.busy or record.run.asking)):
+                record = _believe(record, signal, settings, now)
+        if had_turn and record.conversation.id == seen.conversation.id:
+            record = record.with_conversation(had_turn=True)
+        if run.busy:
+            record = turns.watch_progress(record, progress, settings, now)
+        return status.stamp(before, record, now)
 
     return take
 
 
-def _shows_turn(record: Record) -> bool:
-    """Whether its transcript shows a turn that the record does not know of yet."""
-    run, session = record.run, record.session
-    if run is None or not run.turns or session.had_turn or session.conversation is None:
-        return False
-    try:
-        return agents.agent(run.backend).has_turns(place(record))
-    except OSError:
-        return False
+def _believe(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
+    return turns.hear(record, signal, settings, now) if turns.believes_status(record, signal, now) else record

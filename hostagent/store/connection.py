@@ -1,11 +1,10 @@
-"""Opening the store's file. Hooks come this way, so it imports almost nothing."""
+"""Opening the store's file, and explaining what goes wrong with it."""
 
-import _sqlite3 as sqlite3  # the package around it adds only what a hook has no use for, such as dates
 import os
+import sqlite3
 
 from hostagent.model.errors import HostagentError
 
-SCHEMA_VERSION = 1
 _HEADER = 100
 
 
@@ -25,7 +24,7 @@ def version(db: sqlite3.Connection) -> int:
 def damaged(path: str, why: str) -> HostagentError:
     return HostagentError(
         f"the store {path} is damaged: {why}",
-        "it is left as it is; restore it from a backup, or stop hostagent.slice and move it aside to begin afresh",
+        "it is left as it is; run: hostagent restore FILE; or move it aside, and running sessions are taken in again",
     )
 
 
@@ -37,11 +36,3 @@ def explain(path: str, error: sqlite3.Error) -> HostagentError:
     if code == sqlite3.SQLITE_BUSY:
         hint = f"a paused or hung process holds it; find that with: fuser -v {path}"
     return HostagentError(f"cannot use the store {path}: {error}", hint)
-
-
-def post_hook(path: str, hook: tuple[int, str, str, str, float, bytes], timeout: float) -> None:
-    """Keep what a hook was told, unread. Whoever next changes the session takes it in."""
-    db = connect(path, timeout)
-    if version(db) <= SCHEMA_VERSION:
-        db.execute("INSERT INTO hooks (session, run, event, ancestors, wall, payload) VALUES (?, ?, ?, ?, ?, ?)", hook)
-    db.close()

@@ -5,10 +5,10 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
-from hostagent.model.errors import HostagentError
+from hostagent.model.errors import HostagentError, StoreReplacedError
 from hostagent.model.time import Now
 from hostagent.store import connection, schema
 
@@ -16,21 +16,25 @@ BUSY_TIMEOUT = 10.0
 
 
 class Database:
-    """Threads may share it: each transaction has it to itself."""
+    """Threads may share a Database. Each transaction has the connection to itself."""
+
+    backends: Collection[str] = ()  # if given, a session of any other backend cannot be read
 
     def __init__(self, path: str, boot: str) -> None:
         self.path = path
         self._boot = boot
         self._lock = threading.RLock()
+        self._committed: list[Callable[[], None]] = []
         with self._explaining():
             if not os.path.lexists(path):
                 schema.create(path)
             self._db = connection.connect(path, BUSY_TIMEOUT)
+            self._file = os.stat(path)
             schema.upgrade(self._db, path)
         self._offset = self._join_boot()
 
     def _join_boot(self) -> float:
-        """The first to come after a boot lets the clock go on from where it last stood."""
+        """Return the offset of the clock. The first process of a boot sets it so that the clock goes on unbroken."""
         boot, offset, clock = self.query("SELECT boot, clock_offset, clock FROM host")[0]
         if boot == self._boot:
             return float(offset)
@@ -56,14 +60,28 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
-        """Inside another transaction, this is part of it."""
+        """Open a transaction. Inside another transaction, this is part of that one."""
         with self._lock, self._explaining():
             if self._db.in_transaction:
                 yield
                 return
+            actions = self._committed = []
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield
+        for action in actions:
+            action()
+
+    def after_commit(self, action: Callable[[], None]) -> None:
+        """Run an action once the open transaction is committed, and never if that is rolled back."""
+        self._committed.append(action)
+
+    def need_same_file(self) -> None:
+        """Refuse to go on with a store that other processes can no longer see."""
+        with contextlib.suppress(FileNotFoundError):
+            if os.path.samestat(self._file, os.stat(self.path)):
+                return
+        raise StoreReplacedError(self.path)
 
     def query(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         with self._lock:
@@ -77,7 +95,7 @@ class Database:
             return self._db.execute(statement, values).lastrowid or 0
 
     def scrub(self) -> None:
-        """Deleted values are overwritten in the store; this takes their older copies out of its write-ahead log."""
+        """Take old copies of deleted values out of the write-ahead log. In the store they are overwritten."""
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:

@@ -1,11 +1,13 @@
 """What is no longer part of a record: events, settled receipts and leases, and counters."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from hostagent.model.leases import Lease
+from hostagent.model.prompts import Receipt
 from hostagent.model.settings import Settings
-from hostagent.model.work import Lease, Receipt
+from hostagent.store.codec import Row, decode
 from hostagent.store.database import Database
-from hostagent.store.records import decode
 
 MOST_EVENTS = 500_000
 
@@ -21,7 +23,7 @@ class Entry(NamedTuple):
 
 
 def events(db: Database, limit: int, session: int | None = None, after: int = 0) -> list[Entry]:
-    """The newest `limit`, oldest first."""
+    """Return the newest `limit` events, oldest first."""
     whose = "" if session is None else f"AND session = {session:d}"
     rows = db.query(
         f"SELECT id, name, wall, kind, text FROM events WHERE id > ? {whose} ORDER BY id DESC LIMIT ?", (after, limit)
@@ -34,42 +36,60 @@ def last_event(db: Database) -> int:
 
 
 def changed_since(db: Database, event: int) -> tuple[int, set[int]]:
-    """The newest event, and the sessions that have had one since `event`."""
+    """Return the newest event, and the sessions that have had one since `event`."""
     rows = db.query("SELECT id, session FROM events WHERE id > ? ORDER BY id", (event,))
     return (rows[-1][0] if rows else event), {session for _, session in rows}
 
 
 def last_named(db: Database, name: str) -> int | None:
-    """The id of the last session that had this name, if it has left any event."""
+    """Return the id of the last session that had this name, if it has left any event."""
     return next(
         (x for (x,) in db.query("SELECT session FROM events WHERE name = ? ORDER BY id DESC LIMIT 1", (name,))), None
     )
 
 
-def receipts(db: Database, limit: int, session: int | None = None) -> list[tuple[str, Receipt]]:
-    """The newest `limit`, oldest first, each with its session's name."""
-    whose = "" if session is None else f"WHERE r.session = {session:d}"
-    joined = f"receipts r CROSS JOIN sessions s ON s.id = r.session {whose}"
-    rows = db.query(f"SELECT s.name, r.id, r.fields FROM {joined} ORDER BY r.id DESC LIMIT ?", (limit,))
-    return [(name, decode(Receipt, fields, id=number)) for name, number, fields in reversed(rows)]
+def _readable(kind: type[Row], rows: Iterable[tuple[str, int, str]]) -> list[tuple[str, Row]]:
+    found = []
+    for name, number, fields in rows:
+        try:
+            found.append((name, decode(kind, fields, id=number)))
+        except ValueError:
+            continue
+    return found
+
+
+def _everywhere(kind: str, condition: str) -> str:
+    """Return SQL for the newest receipts or leases that meet a condition, those of removed sessions included."""
+    current = f"SELECT name, x.id AS id, fields FROM {kind}s x JOIN sessions s ON s.id = x.session WHERE {condition}"
+    removed = f"SELECT name, id, fields FROM removed x WHERE kind = '{kind}' AND {condition}"
+    return f"{current} UNION ALL {removed} ORDER BY id DESC LIMIT ?1"
+
+
+def receipts(db: Database, limit: int, name: str | None = None) -> list[tuple[str, Receipt]]:
+    """Return the newest `limit` receipts, oldest first, each with its session's name."""
+    query, values = (
+        (_everywhere("receipt", "name = ?2"), (limit, name)) if name else (_everywhere("receipt", "1"), (limit,))
+    )
+    return _readable(Receipt, reversed(db.query(query, values)))
 
 
 def receipt(db: Database, number: int) -> Receipt | None:
-    return next(
-        (decode(Receipt, x, id=number) for (x,) in db.query("SELECT fields FROM receipts WHERE id = ?", (number,))),
-        None,
-    )
+    return next((x for _, x in _readable(Receipt, db.query(_everywhere("receipt", "x.id = ?2"), (1, number)))), None)
 
 
 def receipt_by_key(db: Database, session: int, key: str) -> Receipt | None:
-    rows = db.query("SELECT id, fields FROM receipts WHERE session = ? AND key = ?", (session, key))
-    return next((decode(Receipt, fields, id=number) for number, fields in rows), None)
+    rows = db.query("SELECT '', id, fields FROM receipts WHERE session = ? AND key = ?", (session, key))
+    return next((x for _, x in _readable(Receipt, rows)), None)
 
 
 def last_lease(db: Database, key: str) -> tuple[str, Lease] | None:
-    joined = "leases l JOIN sessions s ON s.id = l.session"
-    rows = db.query(f"SELECT s.name, l.id, l.fields FROM {joined} WHERE key = ? ORDER BY l.id DESC LIMIT 1", (key,))
-    return next(((name, decode(Lease, fields, id=number)) for name, number, fields in rows), None)
+    """Return the latest lease of a key, with its session's name."""
+    return next(iter(_readable(Lease, db.query(_everywhere("lease", "key = ?2"), (1, key)))), None)
+
+
+def was_done(db: Database, name: str, key: str) -> bool:
+    """Return whether a removed session of this name has done a lease of this key."""
+    return bool(db.query("SELECT 1 FROM removed WHERE kind = 'lease' AND key = ? AND name = ?", (key, name)))
 
 
 def counters(db: Database) -> dict[tuple[str, str], int]:
@@ -82,6 +102,8 @@ def prune(db: Database, settings: Settings) -> None:
     with db.transaction():
         for table in ("receipts", "leases"):
             db.query(f"DELETE FROM {table} WHERE live = 0 AND changed_at < ?", (clock - settings.keep_receipts,))
+        for kind, kept_for in (("receipt", settings.keep_receipts), ("lease", settings.keep_events)):
+            db.query("DELETE FROM removed WHERE kind = ? AND removed_at < ?", (kind, clock - kept_for))
         first_kept = "coalesce((SELECT id FROM events WHERE clock >= ? ORDER BY id LIMIT 1), max(id) + 1)"
         db.query(
             f"DELETE FROM events WHERE id < (SELECT max({first_kept}, max(id) - ?) FROM events)",

@@ -11,7 +11,7 @@ from hostagent.store.database import BUSY_TIMEOUT, Database
 
 
 class ReadOnly(Database):
-    """It has no clock. Only what merely queries can use it."""
+    """A store that can only be queried. It has no clock."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -24,13 +24,23 @@ class ReadOnly(Database):
             )
 
     def verify(self) -> None:
-        """Raises if hostagent could not use it."""
+        """Raise an error if hostagent could not use the store."""
         self.query("PRAGMA cache_size=-65536")  # or checking the indexes reads each page many times
         (verdict,) = self.query("PRAGMA integrity_check(1)")[0]
         if verdict != "ok":
             raise connection.damaged(self.path, verdict.rpartition("\n")[2])
-        if not 0 < connection.version(self._db) <= connection.SCHEMA_VERSION:
+        if not 0 < connection.version(self._db) <= len(schema.MIGRATIONS):
             schema.upgrade(self._db, self.path)  # which refuses it, and says why
+
+    def upgrade_in_memory(self) -> None:
+        """Make a store of an earlier version readable, by migrating a copy."""
+        if 0 < connection.version(self._db) < len(schema.MIGRATIONS):
+            copy = sqlite3.connect(":memory:", isolation_level=None)
+            with self._explaining(), contextlib.closing(self._db):
+                self._db.backup(copy)
+                copy.execute("DELETE FROM hooks")  # the migration would write them to files
+                schema.migrate(copy, schema.MIGRATIONS)
+            self._db = copy
 
 
 def opened(path: str) -> contextlib.AbstractContextManager[ReadOnly]:

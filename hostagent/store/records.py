@@ -2,60 +2,56 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from hostagent.model.errors import NoSuchSessionError
+from hostagent.model.leases import Lease
+from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
 from hostagent.model.session import Run, Session, Spec
 from hostagent.model.values import printable
-from hostagent.model.work import Lease, Receipt
+from hostagent.store.codec import decode, encode
 from hostagent.store.database import Database
 
-Row = TypeVar("Row", bound=NamedTuple)
+Rows = list[tuple[int, str]]
 
 
-class Hook(NamedTuple):
-    run: str
-    event: str
-    ancestors: str
-    wall: float
-    payload: bytes
-
-
-def encode(value: NamedTuple) -> str:
-    defaults = value._field_defaults
-    fields = value._asdict().items()
-    return json.dumps({k: v for k, v in fields if k not in ("id", "text") and (k not in defaults or v != defaults[k])})
-
-
-def decode(kind: type[Row], fields: str, **more: Any) -> Row:
-    found = {k: tuple(v) if type(v) is list else v for k, v in json.loads(fields).items()}
-    row: Any = kind
-    return row(**found, **more)  # type: ignore[no-any-return]
+def _record(row: Sequence[Any], leases: Rows, receipts: Rows, backends: Collection[str]) -> Record:
+    """A row that cannot be read costs its own session, and no other."""
+    number, name, session, spec, run = row
+    try:
+        record = Record(
+            decode(Session, session, id=number, name=name),
+            decode(Spec, spec),
+            decode(Run, run) if run else None,
+            tuple(decode(Lease, fields, id=key) for key, fields in leases),
+            tuple(decode(Receipt, fields, id=key) for key, fields in receipts),
+        )
+        if backends and record.spec.backend not in backends:
+            raise ValueError("its backend is not one that this version knows")
+    except ValueError as error:
+        return Record(Session(number, name), Spec("command", "", ""), damage=str(error))
+    return record
 
 
 def select(db: Database, where: str = "1", values: Sequence[object] = ()) -> list[Record]:
-    """The records whose row in `sessions` meets a condition, by name."""
-    leases: dict[int, list[Lease]] = defaultdict(list)
-    receipts: dict[int, list[Receipt]] = defaultdict(list)
+    """Return the records whose row in `sessions` meets a condition, sorted by name."""
+    leases: dict[int, Rows] = defaultdict(list)
+    receipts: dict[int, Rows] = defaultdict(list)
     theirs = f"WHERE session IN (SELECT id FROM sessions WHERE {where}) AND live = 1 ORDER BY id"
     with db.transaction(write=False):
-        rows = db.query(f"SELECT id, session, spec, run FROM sessions WHERE {where} ORDER BY name", values)
+        rows = db.query(f"SELECT id, name, session, spec, run FROM sessions WHERE {where} ORDER BY name", values)
         for number, session, fields in db.query(f"SELECT id, session, fields FROM leases {theirs}", values):
-            leases[session].append(decode(Lease, fields, id=number))
+            leases[session].append((number, fields))
         for number, session, fields in db.query(f"SELECT id, session, fields FROM receipts {theirs}", values):
-            receipts[session].append(decode(Receipt, fields, id=number))
-    return [
-        Record(
-            decode(Session, session, id=number),
-            decode(Spec, spec),
-            decode(Run, run) if run else None,
-            tuple(leases[number]),
-            tuple(receipts[number]),
-        )
-        for number, session, spec, run in rows
-    ]
+            receipts[session].append((number, fields))
+    return [_record(row, leases[row[0]], receipts[row[0]], db.backends) for row in rows]
+
+
+def _field(column: str, path: str) -> str:
+    """Return SQL for a field. SQLite would fail the whole query on one row that is not JSON."""
+    return f"iif(json_valid({column}), json_extract({column}, '$.{path}'), NULL)"
 
 
 def load(db: Database, session_id: int) -> Record | None:
@@ -63,9 +59,9 @@ def load(db: Database, session_id: int) -> Record | None:
 
 
 def reload(db: Database, found: Iterable[Record]) -> list[Record]:
-    """In the same order, without those that have been removed."""
-    ids = [record.session.id for record in found]
-    latest = {x.session.id: x for x in select(db, "id IN (SELECT value FROM json_each(?))", (json.dumps(ids),))}
+    """Load records again, in the same order, without those that have been removed."""
+    ids = [record.id for record in found]
+    latest = {x.id: x for x in select(db, "id IN (SELECT value FROM json_each(?))", (json.dumps(ids),))}
     return [latest[number] for number in ids if number in latest]
 
 
@@ -80,33 +76,42 @@ def named(db: Database, name: str) -> Record:
 
 
 def in_group(db: Database, group: str) -> list[Record]:
-    return select(db, "json_extract(spec, '$.group') = ?", (group,))
+    return select(db, f"{_field('spec', 'group')} = ?", (group,))
 
 
 def in_conversation(db: Database, conversation: str) -> list[Record]:
-    return select(db, "json_extract(session, '$.conversation') = ?", (conversation,))
+    return select(db, f"{_field('session', 'conversation.id')} = ?", (conversation,))
 
 
 def holding(db: Database, key: str) -> Record | None:
-    """The session that has a key open, or else the last whose lease of it expired."""
+    """Return the session that has a key open, or else the last whose lease of it expired."""
     latest = "SELECT session FROM leases WHERE key = ? AND state IN ('open', 'expired') ORDER BY state DESC, id DESC"
     return next(iter(select(db, f"id = ({latest} LIMIT 1)", (key,))), None)
 
 
 def create(db: Database, session: Session, spec: Spec) -> Record:
-    row = (session.name, encode(session), encode(spec))
-    return Record(
-        session._replace(id=db.insert("INSERT INTO sessions (name, session, spec) VALUES (?, ?, ?)", row)), spec
-    )
+    """Store a new session. It gets a new id unless it has one."""
+    row = (session.id or None, session.name, encode(session), encode(spec))
+    number = db.insert("INSERT INTO sessions (id, name, session, spec) VALUES (?, ?, ?, ?)", row)
+    return Record(session._replace(id=number), spec)
+
+
+def skip_ids(db: Database, last: int) -> None:
+    """Give no new session an id up to `last`."""
+    used = db.query("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'sessions'")[0][0]
+    db.query("DELETE FROM sqlite_sequence WHERE name = 'sessions'")
+    db.query("INSERT INTO sqlite_sequence VALUES ('sessions', ?)", (max(used, last),))
 
 
 def save(db: Database, old: Record, new: Record) -> Record:
-    """Write the difference. What comes back has its ids, and has shed its events."""
+    """Write the difference between two records. The record that comes back has its ids, and no events."""
     if new == old:
         return old
-    number, now = new.session.id, db.now()
+    number, now = new.id, db.now()
     if new[:3] != old[:3]:
-        row = (encode(new.session), encode(new.spec), new.run and encode(new.run), number)
+        session, spec, run = db.query("SELECT session, spec, run FROM sessions WHERE id = ?", (number,))[0]
+        run = new.run and encode(new.run, run if old.in_run(new.run.token) else None)
+        row = (encode(new.session, session), encode(new.spec, spec), run, number)
         db.query("UPDATE sessions SET session = ?, spec = ?, run = ? WHERE id = ?", row)
     leases = tuple(x if x in old.leases else x._replace(id=_put(db, "leases", number, x)) for x in new.leases)
     receipts = tuple(x if x in old.receipts else _put_receipt(db, number, x) for x in new.receipts)
@@ -120,7 +125,8 @@ def save(db: Database, old: Record, new: Record) -> Record:
 
 
 def _put(db: Database, table: str, session: int, item: Lease | Receipt) -> int:
-    row = (item.state, item.live, item.changed_at, encode(item))
+    stored = db.query(f"SELECT fields FROM {table} WHERE id = ?", (item.id,))[0][0] if item.id else None
+    row = (item.state, item.live, item.changed_at, encode(item, stored))
     if item.id:
         db.query(f"UPDATE {table} SET state = ?, live = ?, changed_at = ?, fields = ? WHERE id = ?", (*row, item.id))
         return item.id
@@ -142,36 +148,29 @@ def prompt_text(db: Database, receipt: Receipt) -> str:
 
 
 def note_shutdown(db: Database, boot: str) -> None:
-    """For every run of this boot that has no other reason to end. One statement: there is no time to load them all."""
+    """Mark each run of this boot that has no other reason to end. A shutdown leaves no time to load them all."""
     db.query(
         "UPDATE sessions SET run = json_set(run, '$.ending', 'shutdown') "
-        "WHERE json_extract(run, '$.boot') = ? AND json_extract(run, '$.ending') IS NULL",
+        f"WHERE {_field('run', 'boot')} = ? AND {_field('run', 'ending')} IS NULL",
         (boot,),
     )
 
 
-def delete(db: Database, session_id: int) -> None:
-    db.query("DELETE FROM sessions WHERE id = ?", (session_id,))
+def delete(db: Database, record: Record, keep_receipts: bool) -> None:
+    """Delete a session. Its leases that were done are remembered, so that their work is not started again."""
+    kept = "INSERT OR REPLACE INTO removed SELECT ?, id, ?, key, ?, {} FROM {} WHERE session = ? AND json_valid(fields)"
+    about = (record.name, db.now().clock, record.id)
+    bare = "json_remove(fields, '$.note', '$.done_when', '$.check_error')"
+    db.query(kept.format(bare, "leases") + " AND state = 'done'", ("lease", *about))
+    if keep_receipts:
+        db.query(kept.format("fields", "receipts"), ("receipt", *about))
+    db.query("DELETE FROM sessions WHERE id = ?", (record.id,))
 
 
-def hooks(db: Database, session_id: int) -> list[Hook]:
-    found = db.query(
-        "SELECT run, event, ancestors, wall, payload FROM hooks WHERE session = ? ORDER BY id", (session_id,)
-    )
-    return [Hook(*row) for row in found]
-
-
-def has_hooks(db: Database, session_id: int) -> bool:
-    return bool(db.query("SELECT 1 FROM hooks WHERE session = ? LIMIT 1", (session_id,)))
-
-
-def drop_hooks(db: Database, session_id: int) -> None:
-    db.query("DELETE FROM hooks WHERE session = ?", (session_id,))
-
-
-def with_hooks(db: Database) -> set[int]:
-    """The sessions that have hooks waiting."""
-    return {session for (session,) in db.query("SELECT DISTINCT session FROM hooks")}
+def in_runs(db: Database, tokens: Collection[str]) -> list[int]:
+    """Return the ids of the sessions whose current run is one of these."""
+    among = f"{_field('run', 'token')} IN (SELECT value FROM json_each(?))"
+    return [number for (number,) in db.query(f"SELECT id FROM sessions WHERE {among}", (json.dumps([*tokens]),))]
 
 
 def ids(db: Database) -> dict[str, int]:

@@ -1,15 +1,25 @@
 """The tables, and the steps from each schema version to the next."""
 
 import contextlib
+import fcntl
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from hostagent.model.errors import HostagentError
 from hostagent.store import connection
 
-# Step N takes a store from version N to N + 1. A released step never changes: add one, and raise SCHEMA_VERSION.
-MIGRATIONS = (
+Step = str | Callable[[sqlite3.Connection], None]
+
+
+def _version_2(db: sqlite3.Connection) -> None:
+    from hostagent.store import version_2
+
+    version_2.migrate(db)
+
+
+# Step N takes a store from version N to N + 1. A released step never changes: add another.
+MIGRATIONS: tuple[Step, ...] = (
     """
     CREATE TABLE host (boot TEXT NOT NULL, clock_offset REAL NOT NULL, clock REAL NOT NULL, settings TEXT);
     INSERT INTO host VALUES ('', 0, 0, NULL);
@@ -71,6 +81,7 @@ MIGRATIONS = (
 
     CREATE TABLE counters (name TEXT, label TEXT, value INTEGER NOT NULL, PRIMARY KEY (name, label)) WITHOUT ROWID;
     """,
+    _version_2,
 )
 
 
@@ -78,20 +89,24 @@ def create(path: str) -> None:
     """Make a new store appear whole, so that a file without a schema is always a damaged one."""
     draft = f"{path}.{os.urandom(6).hex()}.new"
     os.close(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    folder = os.open(os.path.dirname(path), os.O_RDONLY)
     try:
         with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as db:
             db.execute("PRAGMA journal_mode=WAL")
             migrate(db, MIGRATIONS)
-        with contextlib.suppress(FileExistsError):
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if not os.path.lexists(path):
+            for leftover in (f"{path}-wal", f"{path}-shm"):  # of a deleted store; SQLite would apply them to this one
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(leftover)
             os.link(draft, path)
+            os.fsync(folder)
     finally:
         os.unlink(draft)
-    folder = os.open(os.path.dirname(path), os.O_RDONLY)
-    os.fsync(folder)
-    os.close(folder)
+        os.close(folder)
 
 
-def upgrade(db: sqlite3.Connection, path: str, steps: Sequence[str] = MIGRATIONS) -> None:
+def upgrade(db: sqlite3.Connection, path: str, steps: Sequence[Step] = MIGRATIONS) -> None:
     found = connection.version(db)
     if found > len(steps):
         raise HostagentError(
@@ -104,11 +119,14 @@ def upgrade(db: sqlite3.Connection, path: str, steps: Sequence[str] = MIGRATIONS
         migrate(db, steps)
 
 
-def migrate(db: sqlite3.Connection, steps: Sequence[str]) -> None:
-    """All the missing steps, or none."""
+def migrate(db: sqlite3.Connection, steps: Sequence[Step]) -> None:
+    """Run all the missing steps, or none."""
     with db:
         db.execute("BEGIN IMMEDIATE")
         for step in steps[connection.version(db) :]:
-            for statement in step.split(";\n"):  # executescript would commit
-                db.execute(statement)
+            if isinstance(step, str):
+                for statement in step.split(";\n"):  # executescript would commit
+                    db.execute(statement)
+            else:
+                step(db)
         db.execute(f"PRAGMA user_version = {len(steps)}")

@@ -18,14 +18,42 @@ find_run() {
     socket=$XDG_RUNTIME_DIR/hostagent/$1.sock
 }
 
+# Name the processes that a command has left running. They get a second to end, as a `tee` at the end of a pipe needs.
+list_children() {
+    while read -r line; do
+        case $line in 0::*) cgroup=${line#0::} ;; esac
+    done </proc/self/cgroup
+    [ -e /sys/fs/cgroup/cgroup.procs ] || cgroup=/unified$cgroup
+    for pause in 0.01 0.09 0.3 0.6 0; do
+        while read -r pid; do
+            [ "$pid" != $$ ] && [ "$pid" != "$PPID" ] && read -r line <"/proc/$pid/stat" || continue
+            set -- ${line##*\) }
+            # Another pane has a terminal of its own, and the unit's own steps lack the variable.
+            [ "$4" = $$ ] || { [ "$5" = 0 ] && command -p grep -qz ^HOSTAGENT_RUN= "/proc/$pid/environ"; } || continue
+            line=${line#* \(}
+            printf '%s\n' "${line%\) *}"
+        done <"/sys/fs/cgroup$cgroup/cgroup.procs" >"$HOSTAGENT_RUN/children" 2>/dev/null
+        [ -s "$HOSTAGENT_RUN/children" ] || break
+        command -p sleep $pause
+    done
+}
+
 case $1 in
 start)
     [ ! -s "$XDG_RUNTIME_DIR/hostagent/$2.stop" ] || : >"$XDG_RUNTIME_DIR/hostagent/$2.stop"
+    { read -r HOSTAGENT_LINE <"$XDG_RUNTIME_DIR/hostagent/$2.next"; } 2>/dev/null || HOSTAGENT_LINE=
+    case $HOSTAGENT_LINE in
+    "failed: "*) # The watchdog starts the unit of a session that has failed, so that the unit fails too and says why.
+        : >"$XDG_RUNTIME_DIR/hostagent/$2.next"
+        printf '<3>%s has %s\n' "$2" "$HOSTAGENT_LINE" >&2
+        exit 1
+        ;;
+    esac
     set -C
-    { read -r HOSTAGENT_LINE <"$XDG_RUNTIME_DIR/hostagent/$2.next" && claim "$HOSTAGENT_LINE"; } 2>/dev/null ||
+    { [ -n "$HOSTAGENT_LINE" ] && claim "$HOSTAGENT_LINE"; } 2>/dev/null ||
         { HOSTAGENT_LINE=$("$HOSTAGENT_PYTHON" -E -P "$HOSTAGENT_PACKAGE/entry.py" launch "$2") &&
             claim "$HOSTAGENT_LINE"; } || exit 1
-    echo "${HOSTAGENT_RUN##*/}" >|"$XDG_RUNTIME_DIR/hostagent/$2.run"
+    echo "${HOSTAGENT_RUN##*/}" >|"$XDG_RUNTIME_DIR/hostagent/$2.run" || exit 1
     # The manager's SSH agent may have changed since the watchdog started.
     [ ! -S "$SSH_AUTH_SOCK" ] || [ "$SSH_AUTH_SOCK" -ef "$HOSTAGENT_RUN/agent.usual" ] ||
         command -p ln -sfn "$SSH_AUTH_SOCK" "$HOSTAGENT_RUN/agent.usual"
@@ -52,14 +80,16 @@ started)
     ;;
 pane)
     # tmux can lose a pane's exit status, so this shell stays to record it. It survives Ctrl-C and still passes it on.
-    trap : INT QUIT
+    trap 'true >"$HOSTAGENT_RUN/interrupted"' INT QUIT
     [ ! -e "$HOSTAGENT_RUN/replay" ] || command -p cat "$HOSTAGENT_RUN/replay"
     (
         read -r HOSTAGENT_LINE </proc/self/stat
-        printf '%s\n' "$HOSTAGENT_LINE" >"$HOSTAGENT_RUN/program"
+        printf '%s\n' "$HOSTAGENT_LINE" >"$HOSTAGENT_RUN/program" || exit 1
         . "$HOSTAGENT_RUN/command.sh"
     )
-    echo $? >"$HOSTAGENT_RUN/status"
+    status=$?
+    echo $status >"$HOSTAGENT_RUN/status"
+    [ $status != 0 ] || [ ! -e "$HOSTAGENT_RUN/children" ] || list_children
     # The server ends when this pane does. It has read all the output once it has read this mark, which sets pane_path.
     printf '\030\033]7;over\033\\'
     dump='source-file "$HOSTAGENT_PACKAGE/unit/snapshot.conf"'
@@ -82,8 +112,13 @@ finish)
     run=
     { read -r run <"$XDG_RUNTIME_DIR/hostagent/$2.run"; } 2>/dev/null
     command -p rm -f "$XDG_RUNTIME_DIR/hostagent/$2.run" "$XDG_RUNTIME_DIR/hostagent/$2.sock"
-    # Any other result may mean that a process would not die, which only this step can see.
+    # Any other result may mean that a process would not die, which only ExecStopPost can see.
     [ "$SERVICE_RESULT" = success ] && [ -e "$XDG_RUNTIME_DIR/hostagent/runs/$run/expected" ] && exit 0
     exec "$HOSTAGENT_PYTHON" -E -P "$HOSTAGENT_PACKAGE/entry.py" finish "$2"
+    ;;
+standby)
+    # This is the ExecStop of hostagent-standby@NAME.service. While the session's unit is up, that unit hears a stop.
+    [ ! -e "$XDG_RUNTIME_DIR/hostagent/$2.run" ] && [ "$(systemctl --user is-system-running)" != stopping ] || exit 0
+    exec "$HOSTAGENT_PYTHON" -E -P "$HOSTAGENT_PACKAGE/entry.py" standby "$2"
     ;;
 esac

@@ -1,15 +1,12 @@
 """Starting and finishing a run from inside its unit, so that systemctl's verbs mean the same as hostagent's."""
 
-import contextlib
 import os
-import sys
 
 from hostagent.host import cgroups, processes
-from hostagent.host.systemd import systemctl, unit_names
+from hostagent.host.systemd import journal
 from hostagent.model.errors import HostagentError
-from hostagent.model.observation import Evidence
 from hostagent.model.record import Record
-from hostagent.policy import runs
+from hostagent.policy import intent, status
 from hostagent.service import endings
 from hostagent.service.context import Context
 from hostagent.store import records
@@ -17,36 +14,34 @@ from hostagent.store import records
 
 def run(step: str, name: str) -> int:
     try:
-        {"launch": launch, "finish": finish}[step](Context(log=True), name)
+        return {"launch": launch, "finish": finish, "standby": standby}[step](Context(log=journal.write), name)
     except (HostagentError, OSError) as failure:
         error = HostagentError.of(failure)
-        print(
-            f"cannot {'start' if step == 'launch' else 'finish'} {name}: {error.cause}; {error.hint}", file=sys.stderr
-        )
+        doing = "start" if step == "launch" else "record the end of its run"
+        journal.write(journal.ERROR, f"cannot {doing}: {error.cause}; {error.hint}", name)
         return 1
-    return 0
 
 
-def launch(context: Context, name: str) -> None:
-    """No run was laid out for this start. Lay one out, and print its token."""
-    from hostagent.service import runs as run_service
+def launch(context: Context, name: str) -> int:
+    """Lay out a run for a start by hand, and print its token."""
+    from hostagent.service import runs
 
     record = records.named(context.db, name)
-    number = record.session.id
-    # A run that was voided marks a start that was on its way when the user said stop. It must not undo that.
+    number = record.id
+    # A run that was voided marks a start that was on its way when the user said stop. It must not undo the stop.
     was_on_its_way = record.run is not None and context.rundir(record).phase()[0] == "void"
     try:
         for _ in range(3):
             record = context.load(number)
-            if record.run and not record.session.stopped and context.rundir(record).phase()[0] == "prepared":
+            if record.run and not record.intent.stopped and context.rundir(record).phase()[0] == "prepared":
                 print(record.run.token)  # the watchdog has laid one out meanwhile
-                return
-            record = endings.settle(context, record, "it was called off")
+                return 0
+            record = endings.close(context, record, "it was called off")
             if not was_on_its_way:
-                record = context.change(number, lambda x: runs.start(x, "systemctl"))
-            if token := run_service.prepare(context, record):
+                record = context.change(number, lambda x: intent.start(x, "systemctl"))
+            if token := runs.prepare(context, record):
                 print(token)
-                return
+                return 0
             if not context.load(number).run:
                 break
         raise HostagentError("it has been stopped", f"start it with: hostagent start {name}")
@@ -54,43 +49,39 @@ def launch(context: Context, name: str) -> None:
         context.wake(number)
 
 
-def finish(context: Context, name: str) -> None:
+def finish(context: Context, name: str) -> int:
+    """Close the run, as ExecStopPost. The exit status fails the unit if the session has crashed."""
     record = records.find(context.db, name)
-    if record is None:
-        return
-    number = record.session.id
+    if record is None or record.damage:
+        return 0
     try:
-        job, shutdown = _ask_manager(context, record)
-        if record.run and context.rundir(record).invocation() == os.environ.get("INVOCATION_ID"):
-            _close(context, record, job, shutdown)
-        elif job == "stop" and not shutdown:
-            context.change(number, lambda x: x if x.run and x.run.ending else runs.stop(x, "systemctl", context.now()))
+        seen = endings.ask_systemd(context, record)
+        if not (record.run and context.rundir(record).invocation() == os.environ.get("INVOCATION_ID")):
+            if seen.job == "stop" and not seen.shutdown:  # the start was stopped before it had claimed a run
+                context.change(record.id, lambda x: x if x.run and x.run.ending else _stop(context, x))
+            return 0
+        cgroup = cgroups.of(os.getpid())
+        others = [processes.identity(pid) for pid in cgroups.members(cgroup) if pid != os.getpid()] if cgroup else []
+        killed = context.rundir(record).status() in (None, 137)
+        oom = bool(cgroup and killed and cgroups.counter(cgroup, "memory.events", "oom_kill"))
+        seen = seen._replace(oom=oom, leftovers=[who for who in others if who])
+        record = endings.close(context, record, "its unit ended first", seen)
     finally:
-        context.wake(number)
+        context.wake(record.id)
+    crashed = record.backoff.crashes and (record.history.outcome or "").startswith(("died", "oom", "vanished"))
+    return int(not seen.shutdown and not record.intent.stopped and bool(crashed or status.state(record) == "failed"))
 
 
-def _ask_manager(context: Context, record: Record) -> tuple[str | None, bool]:
-    """The unit's job, and whether this is a shutdown. Many last steps at once starve the manager, until it no longer
-    answers in time, so the first that learns of a shutdown records it for all."""
-    if record.run and record.run.ending == "shutdown" and record.run.boot == context.now().boot:
-        return "stop", True
-    unit = unit_names.of(record.name)
-    jobs = systemctl.jobs(context.paths, unit, "shutdown.target")
-    if shutdown := jobs.get("shutdown.target") == "start":
-        with contextlib.suppress(HostagentError):
-            records.note_shutdown(context.db, context.now().boot)
-    return jobs.get(unit) if jobs.get(unit) in ("stop", "restart") else None, shutdown
+def _stop(context: Context, record: Record) -> Record:
+    return intent.stop(record, "systemctl", context.now())
 
 
-def _close(context: Context, record: Record, job: str | None, shutdown: bool) -> None:
-    rundir = context.rundir(record)
-    cgroup = cgroups.of(os.getpid())
-    others = [processes.identity(pid) for pid in cgroups.members(cgroup) if pid != os.getpid()] if cgroup else []
-    evidence = Evidence(
-        job=job,
-        shutdown=shutdown or (not job and systemctl.machine_is_stopping(context.paths)),
-        oom=bool(cgroup and rundir.status() in (None, 137) and cgroups.counter(cgroup, "memory.events", "oom_kill")),
-        leftovers=[who for who in others if who],
-    )
-    rundir.record_ending(evidence)  # if the store cannot be written now, whoever closes the run later still knows
-    endings.close(context, record)
+def standby(context: Context, name: str) -> int:
+    """Record a `systemctl stop` of a session whose own unit is down."""
+    record = records.find(context.db, name)
+    if record and not record.damage and not record.intent.stopped:
+        seen = endings.ask_systemd(context, record)
+        if seen.job == "stop" and not seen.shutdown:
+            context.change(record.id, lambda x: intent.stop_while_down(x, context.now()))
+            context.wake(record.id)
+    return 0

@@ -2,22 +2,24 @@
 
 import json
 import os
-import sys
 import threading
 from collections.abc import Callable
 
 from hostagent.host import files, programs
+from hostagent.model import values
+from hostagent.model.debts import Alarm
 from hostagent.model.errors import HostagentError, NoSuchSessionError
+from hostagent.model.leases import Lease
+from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
-from hostagent.model.work import Lease, Receipt
-from hostagent.policy import leases, prompts, status
+from hostagent.policy import alarms, leases, prompts
 from hostagent.service import environment, reports, views
 from hostagent.service.context import Context
 
 NOTIFY_TIMEOUT = 60.0
 
 
-class Chores:
+class Jobs:
     def __init__(self, context: Context, wake: Callable[[int], None]) -> None:
         self._context = context
         self._wake = wake
@@ -39,14 +41,13 @@ class Chores:
         for receipt in prompts.follow_ups(record):
             if self._take_follow_up(record, receipt):
                 self._spawn(record, self._follow_up, record, receipt)
-        self._announce(record)
         if (
             run
             and run.ready_at is not None
             and record.spec.is_agent
-            and self._version_known.get(record.session.id) != run.token
+            and self._version_known.get(record.id) != run.token
         ):
-            self._version_known[record.session.id] = run.token
+            self._version_known[record.id] = run.token
             self._spawn(record, self._ask_version, record)
 
     def _spawn(self, record: Record, chore: Callable[..., None], *arguments: object) -> None:
@@ -56,9 +57,9 @@ class Chores:
             except NoSuchSessionError:
                 return
             except HostagentError as error:
-                print(f"{record.name}: {error.cause}", file=sys.stderr)
+                self._context.warn(record.name, error.cause)
                 return
-            self._wake(record.session.id)
+            self._wake(record.id)
 
         threading.Thread(target=work, daemon=True).start()
 
@@ -79,7 +80,7 @@ class Chores:
                     record, lease.done_when or "", context.settings.leases_check_timeout, HOSTAGENT_LEASE=lease.key
                 )
             context.change(
-                record.session.id, lambda x: leases.checked(x, lease, result.ok, result.verdict, context.now())
+                record.id, lambda x: leases.checked(x, lease, result.status, result.verdict, "", context.now())
             )
         finally:
             self._checking.discard(lease.id)
@@ -96,48 +97,46 @@ class Chores:
                     return latest.noting("follow-up", f"the follow-up of {prompts.label(receipt)} is started")
             return latest
 
-        self._context.change(record.session.id, take)
+        self._context.change(record.id, take)
         return bool(taken)
 
     def _follow_up(self, record: Record, receipt: Receipt) -> None:
         timeout = self._context.settings.prompts_then_timeout
         result = self._in_session(record, receipt.then or "", timeout, HOSTAGENT_RECEIPT=receipt.key or str(receipt.id))
-        self._context.change(record.session.id, lambda x: prompts.followed_up(x, receipt.id, result.verdict))
+        self._context.change(record.id, lambda x: prompts.followed_up(x, receipt.id, result.verdict))
 
-    def _announce(self, record: Record) -> None:
-        """Once for each episode: the announcement is committed, and then made."""
+    def forget(self, session_id: int) -> None:
+        self._version_known.pop(session_id, None)
+
+    def announce(self, record: Record) -> None:
+        """Announce each alarm once for each episode."""
         context = self._context
-        if status.alarms(record, context.settings, context.now()) == list(record.session.alarms):
+        if record.damage or alarms.announce(record, context.settings, context.now())[0] == record:
             return
-        begun: list[str] = []
+        begun: list[Alarm] = []
 
         def update(latest: Record) -> Record:
-            alarms = status.alarms(latest, context.settings, context.now())
-            begun.extend(alarm for alarm in alarms if alarm not in latest.session.alarms)
-            for alarm in begun:
-                latest = latest.noting("alarm", reports.alarm_text(latest, alarm))
-            return latest.with_session(alarms=tuple(alarms))
+            latest, begun[:] = alarms.announce(latest, context.settings, context.now())
+            return latest
 
-        record = context.change(record.session.id, update)
-        if command := context.settings.notify:
-            for alarm in begun:
-                self._spawn(record, self._notify, record, command, alarm)
+        record = context.change(record.id, update)
+        for alarm in begun:
+            self.raise_alarm(record, alarm)
 
-    def _notify(self, record: Record, command: str, alarm: str) -> None:
+    def raise_alarm(self, record: Record | None, alarm: Alarm) -> None:
+        """Announce an alarm of a session, or of the store as a whole."""
+        if record and (command := self._context.settings.notify):
+            self._spawn(record, self._notify, record, command, alarm)
+
+    def _notify(self, record: Record, command: str, alarm: Alarm) -> None:
         context = self._context
         event = {
-            "event": alarm,
-            "message": f"{record.name} on {os.uname().nodename}: {reports.alarm_text(record, alarm)}",
+            "event": alarm.name,
+            "message": f"{record.name} on {os.uname().nodename}: {alarm.name}: {alarm.text}",
             "at": reports.timestamp(context.now().wall),
-            "session": reports.session(context, views.look(context, [record])[0]),
+            "session": values.as_json(reports.session(context, views.look(context, [record])[0])),
         }
-        with self._few:
-            data = json.dumps(event).encode() + b"\n"
-            result = programs.run(["/bin/sh", "-c", command], NOTIFY_TIMEOUT, data=data, capture=False)
-        if not result.ok:
-            context.change(
-                record.session.id, lambda x: x.noting("notify-failed", f"the notify command {result.verdict}")
-            )
+        programs.run(["/bin/sh", "-c", command], NOTIFY_TIMEOUT, data=json.dumps(event).encode() + b"\n", capture=False)
 
     def _ask_version(self, record: Record) -> None:
         """Each installed program is asked once."""
@@ -149,4 +148,4 @@ class Chores:
         with self._asking:
             if key not in self._versions:
                 self._versions[key] = programs.version(program, env)
-        self._context.change(record.session.id, lambda x: x.with_session(agent_version=self._versions[key]))
+        self._context.change(record.id, lambda x: x.with_conversation(version=self._versions[key]))

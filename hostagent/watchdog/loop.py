@@ -4,21 +4,19 @@ import contextlib
 import os
 import select
 import signal
-import socket
-import sys
 import threading
 import time
 
 import sdnotify
 
-from hostagent.host import files
+from hostagent.host import files, machine, wake
 from hostagent.model.errors import HostagentError
 from hostagent.service.context import Context
 from hostagent.store import records
+from hostagent.watchdog import log, units
 from hostagent.watchdog.patrol import Patrol
-from hostagent.watchdog.reconcile import Tender
+from hostagent.watchdog.reconcile import Reconciler
 from hostagent.watchdog.scheduler import Scheduler
-from hostagent.watchdog.units import UnitFollower
 
 PATROL = 0  # the one job that is not a session's
 # pystemd holds the interpreter during a call, so a manager that hangs must not get its usual 25 seconds.
@@ -31,83 +29,74 @@ class Watchdog:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._scheduler = Scheduler(self._job)
-        self._tender = Tender(context, self._scheduler.request)
-        self._patrol = Patrol(context, self._tender, self._scheduler.request)
+        self._reconciler = Reconciler(context, self._scheduler.request)
+        self._patrol = Patrol(context, self._reconciler, self._scheduler.request)
         self._stopping = False
 
     def _job(self, key: int) -> float | None:
-        return self._patrol.run() if key == PATROL else self._tender.tend(key)
+        return self._patrol.run() if key == PATROL else self._reconciler.run(key)
 
     def _unit_changed(self, name: str) -> None:
         with contextlib.suppress(HostagentError):
             if number := records.id_of(self._context.db, name):
                 self._scheduler.request(number)
 
-    def _unit_stopped(self, name: str, job: bytes) -> None:
-        with contextlib.suppress(HostagentError):
-            if number := records.id_of(self._context.db, name):
-                self._tender.stopped_while_down(number, job)
-
     def _stop(self, *_: object) -> None:
         self._stopping = True
         os.eventfd_write(self._scheduler.wakeup, 1)
 
-    def _listen(self) -> socket.socket:
+    def _listen(self) -> int:
         paths = self._context.paths
-        os.makedirs(paths.runtime, 0o700, exist_ok=True)
         files.replace(paths.served, f"{paths.config_home}\0{paths.state_home}\0", sync=False)
-        files.remove(paths.wake)
-        listener = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
-        listener.bind(paths.wake)
-        return listener
+        return wake.listen(paths.wake)
 
     def run(self) -> None:
-        notifier = sdnotify.SystemdNotifier()
+        context, notifier = self._context, sdnotify.SystemdNotifier()
         beat = int(os.environ.get("WATCHDOG_USEC", "60000000")) / 4e6
         for name in OWN_VARIABLES:
             os.environ.pop(name, None)
         signal.signal(signal.SIGTERM, self._stop)
-        listener = self._listen()
-        self._patrol.tend_all()
+        machine.hold(context.paths)
+        os.makedirs(context.paths.runtime, 0o700, exist_ok=True)
+        self._patrol.take_stock()
+        fifo = self._listen()
+        self._patrol.wake_all()
         self._scheduler.request(PATROL)
-        follower = UnitFollower(self._unit_changed, self._unit_stopped, lambda: self._scheduler.request(PATROL))
-        threading.Thread(target=follower.follow, daemon=True).start()
+        follow = self._unit_changed, lambda: self._scheduler.request(PATROL)
+        threading.Thread(target=units.follow, args=follow, daemon=True).start()
         notifier.notify("READY=1")
-        next_beat, store = 0.0, os.stat(self._context.paths.store)
+        next_beat = 0.0
         while not self._stopping:
             if time.monotonic() >= next_beat:
                 notifier.notify("WATCHDOG=1")
                 next_beat = time.monotonic() + beat
-                if not os.path.samestat(store, os.stat(self._context.paths.store)):
-                    raise HostagentError("the store has been replaced", "the watchdog starts again on the new one")
-                if not os.path.exists(self._context.paths.wake):
-                    listener.close()
-                    listener = self._listen()
+                if not os.path.exists(context.paths.wake):
+                    os.close(fifo)
+                    os.makedirs(context.paths.runtime, 0o700, exist_ok=True)
+                    fifo = self._listen()
+            context.db.need_same_file()  # otherwise systemd starts the watchdog again, on the store that is there
             wait = self._scheduler.dispatch()
             until_beat = max(next_beat - time.monotonic(), 0)
-            select.select(
-                [listener.fileno(), self._scheduler.wakeup],
-                [],
-                [],
-                until_beat if wait is None else min(wait, until_beat),
-            )
-            with contextlib.suppress(BlockingIOError):
-                while True:
-                    if (message := listener.recv(32)).isdigit():
-                        self._scheduler.request(int(message))
+            select.select([fifo, self._scheduler.wakeup], [], [], until_beat if wait is None else min(wait, until_beat))
+            for key in wake.receive(fifo):
+                self._scheduler.request(key)
             with contextlib.suppress(BlockingIOError):
                 os.eventfd_read(self._scheduler.wakeup)
-        listener.close()
+        os.close(fifo)
         notifier.notify("STOPPING=1")
         self._scheduler.drain(5)
+        with contextlib.suppress(HostagentError):  # the file alone is then the whole store, for whoever copies it
+            context.db.query("PRAGMA busy_timeout = 200")
+            context.db.scrub()
 
 
 def main() -> int:
     os.environ.setdefault("SYSTEMD_BUS_TIMEOUT", BUS_TIMEOUT)
+    log.start()
     try:
-        Watchdog(Context(log=True)).run()
+        Watchdog(Context(log=log.of_session)).run()
     except (HostagentError, OSError) as failure:
         error = HostagentError.of(failure)
-        print(f"{error.cause}; {error.hint}", file=sys.stderr)
+        log.logger.error("%s; %s", error.cause, error.hint)
         return 1
     return 0

@@ -35,13 +35,13 @@ class Pacer:
                 self._advance(session_id, settings, now)
 
     def admit(self, record: Record, settings: Settings, now: Now) -> Hold | None:
-        """None if it may start, and it then counts as starting."""
-        me = Starter(pacing.rank(record), record.spec.backend)
+        """Return None if the agent may start, and count it as starting from then on."""
+        me = Starter(pacing.rank(record, settings, now), record.spec.backend)
         with self._lock:
-            self._agents[record.session.id] = me
-            queue = self._advance(record.session.id, settings, now)
+            self._agents[record.id] = me
+            queue = self._advance(record.id, settings, now)
             if me in queue.admitted:
-                self._agents[record.session.id] = me._replace(started_at=now.clock)
+                self._agents[record.id] = me._replace(started_at=now.clock)
                 return None
         # Time passes and memory comes free unannounced. One looks out for that, on behalf of all.
         return Hold(f"it waits to start: {queue.why}", 0.25 if me == queue.head else 30)
@@ -64,10 +64,10 @@ class Pacer:
 
 
 def _starter(record: Record, settings: Settings, now: Now) -> Starter | None:
-    run, me = record.run, Starter(pacing.rank(record), record.spec.backend)
+    run, me = record.run, Starter(pacing.rank(record, settings, now), record.spec.backend)
     if not record.spec.is_agent:
         return None
     if run and run.boot == now.boot:
         return me._replace(started_at=run.started_at, ready=run.ready_at is not None or bool(run.covered or run.asking))
     waits = reconcile.next_step(record._replace(run=None), None, settings, now) == "launch"
-    return me if waits and record.session.wants_slot_at is None else None
+    return me if waits and record.waiting.for_slot_at is None else None

@@ -3,13 +3,13 @@
 import time
 
 from hostagent import agents
-from hostagent.host import cgroups, processes
+from hostagent.host import processes
 from hostagent.host.tmux.server import Tmux
 from hostagent.model.errors import HostagentError
-from hostagent.model.observation import Screen, ScreenKind
+from hostagent.model.observation import Screen, ScreenKind, Signal
 from hostagent.model.record import Record
 from hostagent.policy import prompts, reconcile, screens
-from hostagent.service import delivery, turns, views
+from hostagent.service import delivery, turns
 from hostagent.service.context import Context
 
 SETTLE = 0.03
@@ -22,7 +22,7 @@ class Pane:
 
     def __init__(self, context: Context, record: Record, server: int) -> None:
         self._context = context
-        self._id = record.session.id
+        self._id = record.id
         self._rundir = context.rundir(record)
         self._server = server
         self._agent = agents.agent(record.spec.backend)
@@ -31,7 +31,7 @@ class Pane:
         self.token = self._rundir.token
 
     def look(self, afresh: bool = False) -> tuple[ScreenKind, Screen]:
-        """A pane without new output is not captured again."""
+        """Return the screen and its kind. A pane without new output is not captured again."""
         output = processes.bytes_read(self._server)
         if afresh or output is None or self._last is None or self._last[0] != output or self._last[1].scrolled:
             self._last = output, self._tmux.screen()
@@ -48,19 +48,28 @@ class Pane:
 
         return self._context.change(self._id, see)
 
-    def observe(self, record: Record) -> Record:
-        """Let the screen fill the gaps in the agent's own word."""
-        assert record.run
-        if self._agent.status_on_screen and (record.run.busy or record.run.asking):
+    def listen(self, seen: Record, with_screen: bool = False) -> turns.Intake:
+        """Read all that the agent says without a hook, and return the change that takes that in."""
+        context, run, shown = self._context, seen.run, list[Signal | None]()
+        in_turn = bool(run and (run.busy or run.asking))
+        if with_screen or (self._agent.status_on_screen and in_turn):
             kind, screen = self.look()
-            seen, signal = record, self._agent.read_screen(screen, kind, self._context.now().wall)
-            record = self._own_word()  # the turn may have ended since the screen was drawn
-            if record.run and (record.run.busy or record.run.asking):
-                record = self._context.change(self._id, lambda x: turns.take_status(self._context, x, seen, signal))
+            if in_turn and self._agent.status_on_screen:
+                shown.append(self._agent.read_screen(screen, kind, context.now().wall))
+            if kind in ("empty", "draft"):
+                shown.append(Signal("note", mode=self._agent.read_mode(screen)))
+        pid, signals = self._rundir.program(), [signal for signal in shown if signal]
+        return turns.listen(seen, self._rundir, pid, context.settings, context.now(), self.look, signals)
+
+    def observe(self, record: Record) -> Record:
+        """Look at the screen of an agent that has not shown its input box yet, or shows something else."""
         return self._see(*self.look()) if reconcile.wants_screen(record, self._context.now()) else record
 
+    def has_new_output(self) -> bool:
+        return self._last is None or self._last[0] != processes.bytes_read(self._server)
+
     def obstacle(self) -> str | None:
-        """Why the screen forbids typing. It has to show an empty input box, and stay so."""
+        """Return why the screen forbids typing. The screen has to show an empty input box, and stay so."""
         kind, screen = self.look()
         if kind == "empty":
             time.sleep(SETTLE)
@@ -74,13 +83,11 @@ class Pane:
         return "it is working" if shown and shown.kind == "busy" else screens.OBSTACLES.get(kind)
 
     def _own_word(self) -> Record:
-        """The record, with all that the agent has said up to this moment."""
-        seen = self._context.change(self._id, lambda x: x)
-        signal = turns.read_status(seen, self._rundir.program())
-        return self._context.change(self._id, lambda x: turns.take_status(self._context, x, seen, signal))
+        """Return the record with all that the agent has said up to this moment."""
+        return self._context.change(self._id, self.listen(self._context.current(self._id)))
 
     def _takes_input(self, record: Record) -> bool:
-        return record.in_run(self.token) and not record.session.stopped and not reconcile.obstacle(record)
+        return record.in_run(self.token) and not record.intent.stopped and not reconcile.obstacle(record)
 
     def deliver(self) -> None:
         """Commit the attempt, paste, look again, and press Enter."""
@@ -117,14 +124,3 @@ class Pane:
             shown, pause = kind == "draft", min(pause * 1.5, 0.5)
             time.sleep(BEFORE_ENTER if shown else pause)
         return "Enter was not pressed, because the text was not seen waiting in an idle input box"
-
-    def keeps_awake(self, record: Record) -> str | None:
-        """Why it cannot be parked. An agent's tools, and other panes, run in process sessions of their own."""
-        if views.attached(self._context.paths, record.name):
-            return "a client is attached"
-        own = {processes.session_of(pid) for pid in (self._server, self._rundir.program()) if pid}
-        if any(
-            processes.session_of(pid) not in (*own, None) for pid in cgroups.members(cgroups.of(self._server) or "")
-        ):
-            return "a background task or another pane is running"
-        return screens.OBSTACLES.get(self.look()[0])

@@ -14,7 +14,7 @@ from hostagent.service.context import Context
 from hostagent.watchdog.pacing import Pacer
 
 
-class Launcher:
+class Runs:
     def __init__(self, context: Context, manager: Manager, pacer: Pacer) -> None:
         self._context = context
         self._manager = manager
@@ -22,7 +22,9 @@ class Launcher:
         self._slots = threading.Lock()
 
     def launch(self, record: Record) -> Hold:
-        if record.spec.group in self._context.settings.groups and reconcile.needs_slot(record, self._context.settings):
+        if record.spec.group in self._context.settings.groups and reconcile.needs_slot(
+            record, self._context.settings, self._context.now()
+        ):
             with self._slots:
                 return (
                     self._start(record) if delivery.has_slot(self._context, record) else reconcile.without_slot(record)
@@ -31,8 +33,8 @@ class Launcher:
 
     def _start(self, record: Record) -> Hold:
         context, unit = self._context, unit_names.of(record.name)
-        if record.session.boot in ("", context.now().boot):
-            if record.session.last_outcome == "shutdown" and self._manager.is_shutting_down():
+        if record.backoff.boot in ("", context.now().boot):
+            if record.history.outcome == "shutdown" and self._manager.is_shutting_down():
                 return Hold(again=5)
             if not self._manager.is_down(unit):
                 return Hold(again=1)  # its last run is still being cleared away, or it is being started by hand
@@ -44,15 +46,15 @@ class Launcher:
             return Hold(again=context.settings.backoff_first)
         if token is None:
             return AGAIN
-        files.write(context.paths.next_run(record.name), token + "\n")
         try:
+            files.write(context.paths.next_run(record.name), token + "\n")
             self._manager.start(unit)
-        except HostagentError as error:
-            self._abandon(record, token, error)
+        except (HostagentError, OSError) as error:
+            self._abandon(record, token, HostagentError.of(error))
         return Hold(again=2)
 
     def _abandon(self, record: Record, token: str, error: HostagentError) -> None:
-        """The request may have got through all the same; then the unit has the run, and it stands."""
-        latest = self._context.load(record.session.id)
+        """Give up a run whose start has failed, unless the request has got through and the unit has claimed the run."""
+        latest = self._context.load(record.id)
         if latest.in_run(token) and self._context.rundir(latest).void():
-            endings.settle(self._context, latest, error.cause, error)
+            endings.close(self._context, latest, error.cause, failure=error)

@@ -4,8 +4,9 @@ import heapq
 import os
 import threading
 import time
-import traceback
 from collections.abc import Callable
+
+from hostagent.watchdog.log import logger
 
 # More threads would only take turns at the interpreter. A job that has run for a while is waiting on something
 # outside, and no longer counts.
@@ -36,7 +37,7 @@ class Scheduler:
             heapq.heappush(self._timers, (at, key))
 
     def dispatch(self) -> float | None:
-        """Start what is due. Returns the seconds until more may be."""
+        """Start the jobs that are due, and return the seconds until more may be."""
         with self._lock:
             now = time.monotonic()
             free = AT_ONCE - sum(now - started < SLOW for started in self._running.values())
@@ -59,7 +60,7 @@ class Scheduler:
         try:
             again = self._job(key)
         except Exception:
-            traceback.print_exc()
+            logger.exception("a job has failed")
             again = AFTER_ERROR
         with self._lock:
             del self._running[key]

@@ -1,6 +1,5 @@
 """Snapshots at an interval, for the sake of a power cut. A session without new output costs one read in /proc."""
 
-import sys
 import threading
 import time
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from hostagent.host.tmux.server import Tmux
 from hostagent.model.errors import HostagentError, NoSuchSessionError
 from hostagent.service import scrollback
 from hostagent.service.context import Context
+from hostagent.watchdog.log import logger
 
 SHORTEST_INTERVAL = 0.2
 # After this long, the next session does not wait for one whose tmux server hangs.
@@ -27,7 +27,7 @@ class Snapshotter:
         self._round = threading.Thread()
 
     def start_if_due(self) -> float:
-        """Returns the seconds until the next round."""
+        """Start a round if one is due, and return the seconds until the next."""
         settings = self._context.settings
         interval = max(settings.scrollback_interval, SHORTEST_INTERVAL)
         if (left := self._last + interval - time.monotonic()) > 0:
@@ -73,6 +73,6 @@ class Snapshotter:
             pass
         except (HostagentError, OSError) as error:
             if processes.living(program):
-                print(f"session {session_id}: no snapshot: {HostagentError.of(error).cause}", file=sys.stderr)
+                logger.warning("session %d: no snapshot: %s", session_id, HostagentError.of(error).cause)
         finally:
             self._busy.discard(program)

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.hosts
 needs_box = pytest.mark.skipif(bool(Box.unavailable()), reason=str(Box.unavailable()))
 needs_vm = pytest.mark.skipif(bool(Vm.unavailable()), reason=str(Vm.unavailable()))
 
-IMPORT_LIBRARIES = ("python3", "-c", "import libtmux, prometheus_client, pystemd, sdnotify, yaml")
+IMPORT_LIBRARIES = ("python3", "-c", "import apprise, psutil, libtmux, prometheus_client, pystemd, sdnotify, yaml")
 
 
 def assert_gone(host):

@@ -1,11 +1,11 @@
 """Records for tests of the policy."""
 
+from hostagent.model.leases import Lease
 from hostagent.model.observation import Signal
 from hostagent.model.record import Record
 from hostagent.model.session import Session, Spec
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
-from hostagent.model.work import Lease
 from hostagent.policy import leases, runs, turns
 
 SETTINGS = Settings()
@@ -20,8 +20,13 @@ def defined(backend="claude", lease=None, number=1, **spec):
     return leases.take(record, lease, "for a test", at(0)) if lease else record
 
 
-def launched(record, now):
-    return turns.become_ready(runs.open_run(record, f"run-{now.clock}", "talk", record.session.had_turn, now), now)
+def launched(record, now, account=""):
+    return turns.become_ready(
+        runs.open_run(
+            record, runs.Start(f"run-{now.clock}", "talk", record.conversation.had_turn, account), SETTINGS, now
+        ),
+        now,
+    )
 
 
 def running(backend="claude", **spec):

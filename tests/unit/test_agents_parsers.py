@@ -11,7 +11,7 @@ from hostagent import agents
 from hostagent.agents.common import arguments, resets
 from hostagent.agents.common.base import take_option
 from hostagent.model.errors import BadInputError
-from hostagent.model.work import Receipt
+from hostagent.model.prompts import Receipt
 from hostagent.policy import prompt_text, pull_requests, turns
 
 NOW = datetime(2027, 1, 2, 16, 30, tzinfo=UTC).timestamp()

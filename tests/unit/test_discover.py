@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from hostagent import agents
 from hostagent.agents.common import arguments
-from hostagent.cli import discover as verb
 from hostagent.model import values
-from hostagent.service import discover
+from hostagent.service import discover, outsiders
 
 
 @pytest.mark.parametrize(
@@ -24,7 +23,7 @@ from hostagent.service import discover
     ],
 )
 def test_an_agent_is_known_by_its_program_or_its_script(line, found):
-    assert discover.recognise(line.split(), agents.AGENTS) == found
+    assert outsiders.recognise(line.split(), agents.AGENTS) == found
 
 
 @pytest.mark.parametrize(
@@ -36,7 +35,7 @@ def test_an_agent_is_known_by_its_program_or_its_script(line, found):
     ],
 )
 def test_flags_are_kept_and_prompts_and_resume_options_are_not(agent, line, kept):
-    assert verb.kept_flags(agents.agent(agent), line.split()) == kept.split()
+    assert discover.kept_flags(agents.agent(agent), line.split()) == kept.split()
 
 
 @given(st.sampled_from(agents.AGENTS), st.data())
@@ -44,7 +43,7 @@ def test_add_accepts_whatever_is_kept(name, data):
     agent = agents.agent(name)
     words = st.sampled_from([*(word for kind in agent.options for word in kind), "--model", "--", "x", "- a b"])
     given_words = data.draw(st.lists(words, max_size=6))
-    kept = verb.kept_flags(agent, given_words)
+    kept = discover.kept_flags(agent, given_words)
     assert set(kept) <= set(given_words)
     arguments.check(agent, kept)
 
@@ -53,7 +52,7 @@ def test_add_accepts_whatever_is_kept(name, data):
 def test_a_proposed_name_is_valid_free_and_no_option(directory, others):
     taken = []
     for _ in range(others + 1):
-        name = values.name(verb.free_name(directory, "claude", taken))
+        name = values.name(discover.free_name(directory, "claude", taken))
         assert name not in taken
         assert not name.startswith("-")
         taken.append(name)

@@ -9,9 +9,10 @@ import pytest
 
 from hostagent.cli import verbs
 from hostagent.config import settings_file
+from hostagent.model.leases import OUTCOMES, LeaseState
+from hostagent.model.prompts import ReceiptState
 from hostagent.model.session import NudgeCause, Restart, State
 from hostagent.model.settings import Settings
-from hostagent.model.work import OUTCOMES, LeaseState, ReceiptState
 from hostagent.service import metrics
 from tests.support.user import ROOT
 

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hostagent.model.leases import Lease
 from hostagent.model.observation import Evidence
+from hostagent.model.prompts import Receipt
 from hostagent.model.time import DAY, HOUR
-from hostagent.model.work import Lease, Receipt
-from hostagent.policy import endings, leases, nudges, pacing, prompts, reconcile, runs, status
+from hostagent.policy import endings, intent, leases, nudges, pacing, prompts, reconcile, status
 from hostagent.policy.pacing import Starter
 from tests.unit.builders import SETTINGS, at, defined, hear, launched, running
 
@@ -37,26 +38,26 @@ def test_the_table_of_endings(evidence, outcome, states):
 
 
 def test_exit_0_proves_nothing_for_an_agent_that_owes_work_and_exits_so_on_a_signal():
-    assert close(running(), at(5), exits_quietly=True, status=0).session.last_outcome == "died:0"
-    assert close(launched(defined(), at(0)), at(5), exits_quietly=True, status=0).session.last_outcome == "exited"
+    assert close(running(), at(5), exits_quietly=True, status=0).history.outcome == "died:0"
+    assert close(launched(defined(), at(0)), at(5), exits_quietly=True, status=0).history.outcome == "exited"
 
 
 def test_dying_65_seconds_after_each_start_brings_growing_delays_and_a_signal():
     record, clock, waits = defined(), 0, []
     for _ in range(12):
         record = close(launched(record, at(clock)), at(clock + 65), status=1)
-        waits.append((record.session.retry_at or clock + 65) - clock - 65)
+        waits.append((record.backoff.retry_at or clock + 65) - clock - 65)
         clock += 65 + waits[-1]
     assert waits == [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
     assert status.crash_looping(record)
     assert reconcile.next_step(record, None, SETTINGS, at(clock - 1)) == "rest"
     assert reconcile.next_step(record, None, SETTINGS, at(clock - 1, "second")) == "launch"
-    assert close(launched(record, at(clock)), at(clock + HOUR), status=1).session.retry_at is None
+    assert close(launched(record, at(clock)), at(clock + HOUR), status=1).backoff.retry_at is None
 
 
 def test_nothing_is_launched_over_a_run_that_is_not_closed():
     for phase in ("prepared", "void", "starting", "over"):
-        assert reconcile.next_step(running(), phase, SETTINGS, at(5)) == "settle"
+        assert reconcile.next_step(running(), phase, SETTINGS, at(5)) == "close"
 
 
 @given(st.floats(-1e9, 1e9))
@@ -89,19 +90,19 @@ def test_a_limit_with_a_known_end_outlasts_a_reboot_and_then_brings_one_nudge():
 def test_a_failure_that_is_reported_after_the_status_has_gone_idle_still_counts():
     record = launched(close(hear(running(), at(1), "prompt", "done"), at(2)), at(3))
     record = hear(record, at(4), "prompt", "idle", "failed")
-    assert (status.resumed_idle(record), record.session.turn_failed) == (True, True)
+    assert (status.resumed_idle(record), record.turn.failed) == (True, True)
 
 
 def test_rm_when_done_waits_for_every_lease():
     record = leases.take(defined(lease=Lease("a", rm_when_done=True)), Lease("b"), "", at(1))
     record = leases.end(record, leases.find(record, "a"), "done", "", at(2))
-    assert record.session.wish is None
+    assert record.intent.remove is None
     record = leases.end(record, leases.find(record, "b"), "done", "", at(3))
-    assert reconcile.next_step(record, None, SETTINGS, at(4)) == "remove"
+    assert reconcile.next_step(record, None, SETTINGS, at(4)) == "forget"
 
 
 def test_a_start_during_a_stop_brings_it_back():
-    record = runs.start(runs.stop(running(), "a test", at(1)), "a test")
+    record = intent.start(intent.stop(running(), "a test", at(1)), "a test")
     assert status.state(close(record, at(2), job="stop")) == "queued"
 
 
@@ -145,9 +146,9 @@ def test_agents_get_a_core_each_at_first_and_a_slow_one_does_not_keep_it(cores, 
 
 def test_late_news_of_a_stop_does_not_undo_a_later_start():
     down = close(running(), at(1), status=1)
-    assert runs.stop_while_down(down, at(2)).session.stopped
-    started = runs.start(runs.stop(down, "a test", at(2)), "a test")
-    assert runs.stop_while_down(started, at(3)) == started
+    assert intent.stop_while_down(down, at(2)).intent.stopped
+    started = intent.start(intent.stop(down, "a test", at(2)), "a test")
+    assert intent.stop_while_down(started, at(3)) == started
 
 
 def test_a_session_keeps_its_place_in_its_group_while_it_starts():

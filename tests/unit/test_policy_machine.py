@@ -1,4 +1,4 @@
-"""Any sequence of verbs, signals, ends and reboots keeps the guarantees. The store is the real one."""
+"""Any sequence of verbs, signals, ends and reboots keeps the guarantees and the promise. The store is the real one."""
 
 import tempfile
 from collections import Counter
@@ -9,16 +9,56 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from hostagent.host.paths import Paths
 from hostagent.model.errors import NotYetError
+from hostagent.model.leases import Lease
 from hostagent.model.observation import Evidence, Signal
+from hostagent.model.prompts import Receipt
 from hostagent.model.session import Session, Spec
-from hostagent.model.work import Lease, Receipt
-from hostagent.policy import endings, explain, leases, prompt_text, prompts, reconcile, runs, status, turns
+from hostagent.model.time import HOUR
+from hostagent.policy import (
+    alarms,
+    debts,
+    endings,
+    explain,
+    intent,
+    leases,
+    prompt_text,
+    prompts,
+    reconcile,
+    runs,
+    status,
+    turns,
+)
 from hostagent.service import definitions, delivery
 from hostagent.service.context import Context
 from hostagent.store import history
 from tests.unit.builders import at
 
 KEYS = st.sampled_from(["a", "b"])
+SIGNALS = st.sampled_from(
+    [
+        *map(Signal, ["ready", "ready", "done", "done", "failed", "idle", "cancelled", "dialog", "answered", "tool"]),
+        Signal("done", tentative=True),
+        Signal("done", background=True),
+        Signal("note", background=False),
+        Signal("failed", transient=True),
+        Signal("failed", block="login"),
+        Signal("failed", block="limit"),
+        Signal("failed", block="limit", resets_wall=5 * HOUR),  # from now
+    ]
+)
+# Owed work is worked on or announced within this time.
+BOUND = 31 * 60
+
+
+def keep_up(record, rules, now):
+    """What a pass of the watchdog does before and after its step, for an agent that gives no sign of life."""
+    kept = reconcile.keep_up(turns.watch_progress(record, 0, rules, now), True, 0, rules, now)
+    return alarms.announce(status.stamp(record, kept, now), rules, now)[0]
+
+
+def launch(record, rules, now):
+    start = runs.Start(f"run{record.history.runs}", "talk", record.conversation.had_turn)
+    return runs.open_run(record, start, rules, now)
 
 
 class Life(RuleBasedStateMachine):
@@ -29,52 +69,70 @@ class Life(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory(dir="/dev/shm")
         self.context = Context(Paths(*[self.folder.name] * 4))
         self.context.now = lambda: at(self.clock, str(self.boots))
-        self.clock = self.boots = self.sent = 0
-        self.user_stopped = False
+        self.rules = self.context.settings
+        self.clock = self.boots = self.sent = self.nudges_since_turn = 0
+        self.user_stopped = self.removal_due = False
+        self.turn_open = self.turn_owed = self.has_background = False
         self.typed, self.reported, self.unread = Counter(), set(), None
-        self.run_of_prompt, self.outcomes, self.nudges_since_turn = {}, Counter(), 0
+        self.run_of_prompt, self.outcomes = {}, Counter()
 
     def teardown(self):
         self.context.db.close()
         self.folder.cleanup()
 
     def change(self, decide):
-        self.record = self.context.change(self.record.session.id, decide)
+        self.record = self.context.change(self.record.id, decide)
+
+    def hear(self, signal):
+        self.change(lambda x: turns.hear(x, signal, self.rules, self.now))
 
     @property
     def now(self):
         return self.context.now()
 
-    @initialize(restart=st.sampled_from(["on-failure", "always", "no"]), attended=st.booleans())
-    def add(self, restart, attended):
+    @initialize(restart=st.sampled_from(["on-failure", "always", "no"]), attended=st.booleans(), removes=st.booleans())
+    def add(self, restart, attended, removes):
         spec = Spec("claude", "/", "claude", restart=restart, attended=attended, park_after=600)
-        self.record = definitions.create(
-            self.context, Session(0, "s"), spec, Lease("a"), prompt_text.accept(b"brief", Receipt("opening"))
-        )
+        brief = prompt_text.accept(b"brief", Receipt("opening"))
+        self.record = definitions.create(self.context, Session(0, "s"), spec, Lease("a", rm_when_done=removes), brief)
 
-    @rule(seconds=st.sampled_from([0, 0, 1, 40, 700, 90_000]))
+    @rule(seconds=st.sampled_from([0, 0, 0, 1, 40, 700, 4000, 90_000]))
     def watchdog(self, seconds):
         self.clock += seconds
-        rules = self.context.settings
-        self.change(lambda x: reconcile.keep_up(x, True, 0, rules, self.now))
-        step = reconcile.next_step(self.record, "live", rules, self.now)
+        self.change(lambda x: keep_up(x, self.rules, self.now))
+        step = reconcile.next_step(self.record, "live", self.rules, self.now)
         if step == "launch":
             assert not self.user_stopped
-            self.change(lambda x: runs.open_run(x, f"run{x.session.runs}", "talk", x.session.had_turn, self.now))
+            self.change(lambda x: launch(x, self.rules, self.now))
         elif step == "deliver" and not reconcile.obstacle(self.record):
             self.deliver()
-        elif step in ("restart", "park"):
-            assert step == "restart" or not status.owes_work(self.record)
-            self.change(lambda x: reconcile.end_run(x, step, ""))
+        elif step in ("restart", "park", "remove", "forget"):
+            self.end_by_itself(step)
         elif step == "stop":
             self.end(Evidence(job="stop"))
-        wait = reconcile.next_look(self.record, rules, self.now)
+        wait = reconcile.next_look(self.record, self.rules, self.now)
         assert wait is None or wait >= 0
+
+    def end_by_itself(self, step):
+        """Nothing automatic destroys anything."""
+        if self.record.intent.restart != "now":
+            assert not (self.turn_open or self.has_background)
+            assert not (prompts.having(self.record, "queued") or prompts.having(self.record, "sent"))
+        if step != "restart":
+            assert not self.record.open_leases
+            assert not self.turn_owed or self.user_stopped or self.record.session.rest == "finished"
+        if step == "forget":  # the session lives on for the test, as a new one of the same name would
+            assert self.removal_due
+            self.removal_due = False
+            self.change(lambda x: x.with_intent(remove=None))
+        else:
+            self.user_stopped = step == "remove"
+            self.change(lambda x: endings.request(x, step, ""))
 
     def deliver(self):
         assert not self.user_stopped
         assert not self.record.run.asking
-        owed, texts = status.owes_work(self.record), []
+        owed, texts = debts.unfinished(self.record, self.rules, self.now), []
 
         def begin(record):
             record, typed = delivery.begin(self.context, record, at_launch=False)
@@ -85,32 +143,45 @@ class Life(RuleBasedStateMachine):
         (self.unread,) = texts
         if self.unread.startswith("This is hostagent"):
             assert owed
-            assert not self.record.session.block
+            assert not self.record.turn.block
             self.nudges_since_turn += 1
         else:
             self.typed[self.unread] += 1
             assert self.run_of_prompt.get(self.unread) in (None, self.record.run.token)
 
     @precondition(lambda self: self.record.run)
-    @rule(kind=st.sampled_from(["ready", "ready", "done", "done", "failed", "idle", "dialog", "tool"]))
-    def agent_says(self, kind):
-        if kind == "done" and self.record.run.busy:
+    @rule(signal=SIGNALS)
+    def agent_says(self, signal):
+        run = self.record.run
+        self.hear(signal._replace(resets_wall=signal.resets_wall and self.now.wall + signal.resets_wall))
+        completes = signal.kind == "done" or (signal.kind == "idle" and run.stopping)
+        if completes and not self.record.run.busy and not self.record.nudges.in_a_row:
             self.nudges_since_turn = 0
-        self.change(lambda x: turns.hear(x, Signal(kind), self.context.settings, self.now))
+        if signal.kind in ("done", "cancelled") or completes:  # the only evidence that ends a turn's debt
+            self.turn_owed = False
+        elif signal.kind in ("failed", "idle") and self.turn_open:
+            self.turn_owed = True
+        self.turn_open = self.turn_open and signal.kind not in ("done", "failed", "idle", "cancelled")
+        self.has_background = self.has_background if signal.background is None else signal.background
 
     @precondition(lambda self: self.unread)
-    @rule()
-    def agent_accepts(self):
-        self.reported.add(prompt_text.fingerprint(self.unread))
-        self.change(lambda x: turns.hear(x, Signal("prompt", prompt=self.unread), self.context.settings, self.now))
+    @rule(verdict=st.sampled_from(["accepted", "accepted", "accepted", "rejected"]))
+    def agent_reads(self, verdict):
+        if self.record.run.stopping:
+            self.nudges_since_turn = 0
+        self.hear(Signal("prompt", prompt=self.unread, tentative=True))
+        self.hear(Signal(verdict))
+        if verdict == "accepted":
+            self.reported.add(prompt_text.fingerprint(self.unread))
+            self.turn_open = True
         self.unread = None
 
     def end(self, evidence):
         self.outcomes.update(lease.id for lease in self.record.open_leases)
-        was_busy, self.unread = self.record.run.busy, None
-        self.change(lambda x: endings.close(x, evidence, self.context.settings, self.now))
-        assert status.owes_work(self.record) or not was_busy
-        assert self.record.session.stopped == self.user_stopped
+        self.change(lambda x: endings.close(x, evidence, self.rules, self.now))
+        self.turn_owed |= self.turn_open or (self.has_background and self.record.history.outcome != "exited")
+        self.turn_open, self.has_background, self.unread = False, False, None
+        assert self.record.intent.stopped == self.user_stopped
 
     @precondition(lambda self: self.record.run)
     @rule(
@@ -127,23 +198,23 @@ class Life(RuleBasedStateMachine):
     def send(self, any_run):
         self.sent += 1
         prompt, run = f"prompt {self.sent}", self.record.run
-        receipt = prompt_text.accept(prompt.encode(), Receipt("send", any_run=any_run, expires_at=self.clock + 1000))
+        receipt = prompt_text.accept(prompt.encode(), Receipt("send", any_run=any_run, expires_at=self.clock + 5000))
         try:
-            self.change(lambda x: prompts.enqueue(runs.wake(x, "send"), receipt, True, self.now))
+            self.change(lambda x: prompts.enqueue(intent.wake(x, "send"), receipt, True, self.now))
         except NotYetError:
             assert not status.comes_back(self.record)
             return
-        if run and not any_run and not run.ending and self.record.session.wish != "restart":
+        if run and not any_run and not run.ending and self.record.intent.restart != "now":
             self.run_of_prompt[prompt] = run.token
 
-    @rule(verb=st.sampled_from(["start", "start", "stop", "restart"]))
+    @rule(verb=st.sampled_from(["start", "start", "stop", "restart", "restart when idle"]))
     def user_says(self, verb):
-        if verb == "restart":
+        if verb.startswith("restart"):
             if not self.user_stopped and self.record.session.rest != "finished":
-                self.change(lambda x: runs.restart(x, False, False))
+                self.change(lambda x: intent.restart(x, verb != "restart", False))
             return
         self.user_stopped = verb == "stop"
-        self.change(lambda x: runs.stop(x, "", self.now) if self.user_stopped else runs.start(x, ""))
+        self.change(lambda x: intent.stop(x, "", self.now) if self.user_stopped else intent.start(x, ""))
 
     @rule(key=KEYS, done=st.booleans())
     def lease(self, key, done):
@@ -151,9 +222,10 @@ class Life(RuleBasedStateMachine):
             self.change(lambda x: leases.take(x, Lease(key, ttl=80_000), "", self.now))
         elif held := leases.find(self.record, key):
             self.change(lambda x: leases.end(x, held, "done", "", self.now))
+        self.removal_due = bool(self.record.intent.remove)
 
     @invariant()
-    def a_prompt_is_typed_at_most_once_and_confirmed_only_by_the_agent(self):
+    def a_prompt_is_typed_at_most_once_and_confirmed_only_if_it_was_taken_up(self):
         assert set(self.typed.values()) <= {1}
         assert len(prompts.having(self.record, "sent")) <= 1
         for _, receipt in history.receipts(self.context.db, 1000):
@@ -170,15 +242,44 @@ class Life(RuleBasedStateMachine):
         assert self.nudges_since_turn <= 3
 
     @invariant()
-    def owed_work_never_goes_quiet(self):
-        later = at(self.clock + self.context.settings.stalled_after + 1)
-        if self.record.open_leases and not status.works(self.record):
-            assert status.alarms(self.record, self.context.settings, later)
+    def no_other_request_undoes_a_removal(self):
+        assert bool(self.record.intent.remove) == self.removal_due
+
+    @invariant()
+    def a_debt_ends_only_on_evidence(self):
+        assert debts.unfinished(self.record, self.rules, self.now) or not self.turn_owed
+
+    @invariant()
+    def owed_work_is_worked_on_or_announced(self):
+        """Left alone, with an agent that never says another word, the watchdog looks only when it has planned to."""
+        record, clock = self.record, self.clock
+        unfinished = self.turn_open or self.turn_owed
+        ended_by_user = self.user_stopped or record.session.rest == "finished"
+        waiting = [x for x in record.receipts if x.state in ("queued", "sent")]
+        if not (record.open_leases or waiting or (unfinished and not ended_by_user)):
+            return
+        while True:
+            now = at(clock, str(self.boots))
+            record = keep_up(record, self.rules, now)
+            if {x.episode for x in alarms.of(record, self.rules, now)} & set(record.session.alarms):
+                return
+            step, before = reconcile.next_step(record, "live", self.rules, now), record
+            if step == "launch":
+                record = launch(record, self.rules, now)
+            elif step == "restart":
+                record = endings.request(record, step, "")
+            elif step == "stop":
+                record = endings.close(record, Evidence(job="stop"), self.rules, now)
+            record = status.stamp(before, record, now)
+            wait = 0 if record != before else reconcile.next_look(record, self.rules, now)
+            assert wait is not None, "work is owed, nobody has been told, and the watchdog plans no look"
+            clock += max(wait, 120) if 0 < wait <= 2 else wait + 0.02  # polls change nothing, so most are skipped
+            assert clock <= self.clock + BOUND + 120
 
     @invariant()
     def every_state_can_be_explained(self):
-        assert all(explain.explain(self.record, status.state(self.record), self.context.settings, self.now).values())
+        assert all(explain.explain(self.record, status.state(self.record), self.rules, self.now).values())
 
 
 TestLife = Life.TestCase
-TestLife.settings = settings(max_examples=100, stateful_step_count=60)
+TestLife.settings = settings(max_examples=150, stateful_step_count=60)

@@ -6,11 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hostagent.cli import applying, definition, sessions_file, verbs
+from hostagent.cli import verbs
+from hostagent.config import options, sessions_file
 from hostagent.model.errors import FileProblemsError
+from hostagent.model.leases import Lease
 from hostagent.model.record import Record
 from hostagent.model.session import Session, Spec
-from hostagent.model.work import Lease
+from hostagent.service import apply, export
 from tests.support.user import ROOT
 
 NAMES = st.one_of(
@@ -47,7 +49,7 @@ def specs(draw):
         draw(
             st.none()
             | st.from_regex(r"[1-9][0-9]{0,2}(\.[0-9])?(ms|s|m|h|d)", fullmatch=True).map(
-                definition.OPTIONS["park_after"].parse
+                options.OPTIONS["park_after"].parse
             )
         ),
     )
@@ -65,15 +67,15 @@ def problems(text):
 
 @given(NAMES, specs(), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["", "\ufeff"]))
 def test_an_export_holds_no_value_and_declares_the_same_session(name, spec, newline, mark):
-    text = sessions_file.write([Record(Session(1, name), spec)])
+    text = export.write([Record(Session(1, name), spec)])
     assert "hunter2" not in text
     (declared,) = read(mark + text.replace("\n", newline))
-    assert (declared.name, applying.wanted(declared, spec, "/home", {"KEY": "another"})) == (name, spec)
+    assert (declared.name, apply.wanted(declared, spec, "/home", {"KEY": "another"})) == (name, spec)
 
 
 def test_it_has_a_key_for_each_option_of_add_and_the_manual_has_them_all():
-    options = {x.option_strings[0 if x.nargs == 0 else -1] for x in verbs.parser("add")._actions if x.option_strings}
-    defining = options - {"-h", "--if-absent", "--no-wait", "--timeout", "--json"}
+    flags = {x.option_strings[0 if x.nargs == 0 else -1] for x in verbs.parser("add")._actions if x.option_strings}
+    defining = flags - {"-h", "--if-absent", "--no-wait", "--timeout", "--json"}
     assert {x[2:].replace("-", "_") for x in defining} | {"args", "command"} == set(sessions_file.KEYS)
     manual = (ROOT / "docs/sessions-file.md").read_text()
     listed = {key for row in re.findall(r"(?m)^\| (`.*?) \|", manual) for key in re.findall(r"`(\w+)`", row)}

@@ -9,13 +9,15 @@ import sys
 import pytest
 
 from hostagent.model.errors import HostagentError
+from hostagent.model.leases import Lease
+from hostagent.model.prompts import Receipt
 from hostagent.model.session import Session, Spec
 from hostagent.model.settings import Settings
-from hostagent.model.work import Lease, Receipt
 from hostagent.store import connection, history, records, schema
 from hostagent.store.database import Database
 from tests.support.user import ROOT
 
+RELEASED = [1]
 WRITER = """
 import sys
 from hostagent.model.session import Session, Spec
@@ -53,10 +55,6 @@ def test_a_record_comes_back_as_it_was_saved(db):
     assert db.query("PRAGMA synchronous") + db.query("PRAGMA journal_mode") == [(2,), ("wal",)]
 
 
-def test_the_hooks_know_the_schema_version():
-    assert len(schema.MIGRATIONS) == connection.SCHEMA_VERSION
-
-
 def test_a_newer_schema_is_refused(db, path):
     db.query("PRAGMA user_version = 99")
     with pytest.raises(HostagentError, match="schema version 99"):
@@ -75,13 +73,13 @@ def test_a_migration_keeps_the_data_and_is_all_or_nothing(db, path):
     assert records.named(db, "api") == saved
 
 
-@pytest.mark.parametrize("version", range(1, connection.SCHEMA_VERSION + 1))
+@pytest.mark.parametrize("version", RELEASED)
 def test_a_released_store_opens_whole(path, version):
     with contextlib.closing(sqlite3.connect(path)) as raw:
         raw.executescript((ROOT / f"tests/unit/stores/{version}.sql").read_text())
     with contextlib.closing(Database(path, "boot")) as db:
         api, web = records.select(db)
-        assert (api.session.conversation, api.session.had_turn, api.run.token) == ("talk", True, "second")
+        assert (api.conversation.id, api.conversation.had_turn, api.run.token) == ("talk", True, "second")
         assert (api.spec.args, api.spec.env, api.spec.memory_max) == (("--model", "opus"), {"KEY": "made-up"}, 2**31)
         assert [(x.key, x.note, x.outcomes[0][0]) for x in api.open_leases] == [
             ("pr-546", "waiting for CI", "died:137")
@@ -89,7 +87,7 @@ def test_a_released_store_opens_whole(path, version):
         assert [(x.key, x.state) for _, x in history.receipts(db, 9)] == [(None, "confirmed"), ("hook-1", "queued")]
         assert records.prompt_text(db, api.receipts[0]) == "carry on"
         assert history.counters(db)["lease_outcomes", "died"] == 1
-        assert (web.session.stopped, history.events(db, 1)[0].text) == (True, "stopped by hostagent stop")
+        assert (web.intent.stopped, history.events(db, 1)[0].text) == (True, "stopped by hostagent stop")
 
 
 def test_downtime_does_not_move_the_clock(db, path, monkeypatch):

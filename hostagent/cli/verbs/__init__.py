@@ -18,30 +18,30 @@ class Verb(NamedTuple):
 
 
 VERSION = ("-V", "--version")
-# Each verb's module in this package, which has it under its name in capitals, and what it does.
+# What each verb does. The module of the same name in this package has it as VERB.
 VERBS = {
-    "setup": ("setup", "install the units, turn lingering on and start the watchdog"),
-    "doctor": ("doctor", "check the set-up, and say how to mend it"),
-    "add": ("add", "define a session and start it"),
-    "set": ("change", "change a session's definition, from its next run"),
-    "apply": ("declared", "make the sessions match a file"),
-    "export": ("export", "print the sessions as a file for apply"),
-    "discover": ("discover", "find agents that run outside hostagent"),
-    "ls": ("listing", "list the sessions"),
-    "status": ("status", "show one session"),
-    "explain": ("explain", "say why a session is in its state, and what happens next"),
-    "events": ("events", "show the log of decisions"),
-    "logs": ("logs", "show a session's scrollback, whether it runs or not"),
-    "attach": ("attach", "open a session in this terminal"),
-    "start": ("lifecycle", "start sessions that are down"),
-    "stop": ("lifecycle", "stop sessions; they stay down across reboots"),
-    "restart": ("restart", "restart sessions in place, keeping their conversations"),
-    "rm": ("lifecycle", "stop sessions and forget them"),
-    "wait": ("wait", "wait until sessions are in a state"),
-    "send": ("send", "give an agent a prompt, once"),
-    "receipts": ("receipts", "show what became of prompts"),
-    "lease": ("lease", "take, renew, finish, release or list claims on outstanding work"),
-    "metrics": ("metrics", "print the Prometheus metrics"),
+    "setup": "install the units, turn lingering on and start the watchdog",
+    "doctor": "check the set-up, and say how to mend it",
+    "add": "define a session and start it",
+    "set": "change the definitions of sessions, from their next runs",
+    "apply": "make the sessions match a file",
+    "export": "print the sessions as a file for apply",
+    "discover": "find agents that run outside hostagent",
+    "ls": "list the sessions",
+    "status": "show one session",
+    "explain": "say why a session is in its state, and what happens next",
+    "events": "show the log of decisions",
+    "logs": "show a session's scrollback, whether it runs or not",
+    "attach": "open a session in this terminal",
+    "start": "start sessions that are down",
+    "stop": "stop sessions; they stay down across reboots",
+    "restart": "restart sessions in place, keeping their conversations",
+    "rm": "stop sessions and forget them",
+    "wait": "wait until sessions are in a state",
+    "send": "give an agent a prompt, once",
+    "receipts": "show what became of prompts",
+    "lease": "take, renew, finish, release or list claims on outstanding work",
+    "metrics": "print the Prometheus metrics",
 }
 
 
@@ -59,7 +59,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def checked(parse: Callable[[str], Value]) -> Callable[[str], Value]:
-    """An argument type that reports the rule which a value breaks."""
+    """Return an argument type that reports the rule which a value breaks."""
 
     def convert(text: str) -> Value:
         try:
@@ -73,12 +73,12 @@ def checked(parse: Callable[[str], Value]) -> Callable[[str], Value]:
 def load(name: str) -> Verb:
     if name not in VERBS:
         raise BadInputError(f"there is no verb {name}", "list the verbs with: hostagent --help")
-    verb: Verb = getattr(importlib.import_module(f"hostagent.cli.{VERBS[name][0]}"), name.upper())
+    verb: Verb = importlib.import_module(f"{__name__}.{name}").VERB
     return verb
 
 
 def parser(name: str) -> Parser:
-    verb, summary = load(name), VERBS[name][1]
+    verb, summary = load(name), VERBS[name]
     examples = "".join(f"\n  {line.strip()}" for line in verb.examples.strip().splitlines())
     made = Parser(
         prog=f"hostagent {name}", description=f"{summary[0].upper()}{summary[1:]}.", epilog=f"examples:{examples}"
@@ -101,7 +101,7 @@ def parse(name: str, words: list[str]) -> argparse.Namespace:
 
 
 def overview() -> str:
-    listed = "\n".join(f"  {name:<9} {summary}" for name, (_, summary) in VERBS.items())
+    listed = "\n".join(f"  {name:<9} {summary}" for name, summary in VERBS.items())
     return f"""usage: hostagent [-H HOST[,HOST...]] VERB [ARGUMENTS]
 
 Keeps coding agents, shells and commands running, and working, across logouts,
@@ -112,7 +112,7 @@ verbs:
 
 examples:
   hostagent add api --agent claude -C ~/api --prompt 'Fix the failing tests'
-  hostagent add web -- python3 -m http.server --bind 127.0.0.1
+  hostagent add load -- vmstat 60
   hostagent ls --needs-me
   hostagent -H box1,box2 ls        (any verb, on other hosts, over ssh)
 

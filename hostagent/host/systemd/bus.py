@@ -1,12 +1,11 @@
 """The user manager, through pystemd on the user bus."""
 
-import collections
 import contextlib
 import os
 import select
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from pystemd.dbusexc import DBusBaseError
 from pystemd.dbuslib import DBus, apply_signature, path_decode
@@ -19,14 +18,6 @@ _SERVICE = b"org.freedesktop.systemd1"
 _PATH = b"/org/freedesktop/systemd1"
 _MANAGER = b"org.freedesktop.systemd1.Manager"
 _DOWN = (b"inactive", b"failed")
-
-
-class Change(NamedTuple):
-    """A signal about a unit: it is now "up" or "down", or it has a "job-new", a "job-done" or a "job-failed"."""
-
-    unit: str
-    what: str
-    job: bytes = b""
 
 
 @contextlib.contextmanager
@@ -50,7 +41,6 @@ class Manager:
         self._paths = paths
         self._lock = threading.Lock()
         self._bus: DBus | None = None
-        self._jobs = collections.deque[bytes](maxlen=4096)
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[DBus]:
@@ -70,54 +60,61 @@ class Manager:
                 raise
             self._bus = bus
 
-    def is_down(self, unit: str) -> bool:
-        """Whether it is inactive and has no job. systemd says so only once it has emptied the unit's cgroup."""
+    def state(self, unit: str) -> str:
+        """Return a unit's ActiveState, or "changing" while the unit has a job."""
         with self._connection() as bus:
             (row,) = _call(bus, b"ListUnitsByNames", b"as", [unit.encode()])
-            return row[3] in _DOWN and not row[7]
+            return "changing" if row[7] else str(row[3].decode())
+
+    def is_down(self, unit: str) -> bool:
+        """Return whether a unit is down and has no job. systemd says so only once the unit's cgroup is empty."""
+        return self.state(unit).encode() in _DOWN
+
+    def reset_failed(self, unit: str) -> None:
+        if self.state(unit) == "failed":
+            with self._connection() as bus:
+                _call(bus, b"ResetFailedUnit", b"s", unit.encode())
 
     def is_stopping(self) -> bool:
         with self._connection() as bus:
             return bool(bus.get_property(_SERVICE, _PATH, _MANAGER, b"SystemState", b"s") == b"stopping")
 
     def is_shutting_down(self) -> bool:
-        """It, or the machine."""
+        """Return whether the manager or the machine is shutting down."""
         return self.is_stopping() or systemctl.machine_is_stopping(self._paths)
 
     def start(self, unit: str) -> None:
         """Mode "fail" never cancels a stop that is under way."""
         with self._connection() as bus:
-            self._jobs.append(_call(bus, b"StartUnit", b"ss", unit.encode(), b"fail"))
+            _call(bus, b"StartUnit", b"ss", unit.encode(), b"fail")
 
     def stop(self, unit: str) -> None:
         with self._connection() as bus:
-            self._jobs.append(_call(bus, b"StopUnit", b"ss", unit.encode(), b"replace"))
-
-    def asked_for(self, job: bytes) -> bool:
-        with self._lock:  # its signals can come before the call that made it has returned
-            return job in self._jobs
+            _call(bus, b"StopUnit", b"ss", unit.encode(), b"replace")
 
 
-def listen(prefix: str, on_connect: Callable[[], None], on_change: Callable[[Change], None]) -> None:
-    """Report changes to the units whose names have a prefix, until the connection is lost."""
+def listen(prefix: str, on_connect: Callable[[], None], on_change: Callable[[str], None]) -> None:
+    """Name each unit with a prefix that goes down or finishes a job, until the connection is lost."""
+    up: set[str] = set()
 
     # pystemd takes only plain functions, and does not keep them alive: these live as long as the connection.
     def job(message: Any, error: object = None, userdata: object = None) -> None:
         message.process_reply(False)
-        _, path, unit, *result = message.body
-        if unit.startswith(prefix.encode()):
-            what = "job-new" if not result else "job-done" if result == [b"done"] else "job-failed"
-            on_change(Change(unit.decode(), what, path))
+        if (unit := message.body[2].decode()).startswith(prefix):
+            on_change(unit)
 
     def properties(message: Any, error: object = None, userdata: object = None) -> None:
         unit = (path_decode(message.get_path(), _PATH + b"/unit") or b"").decode()
         if unit.startswith(prefix):
             message.process_reply(False)
-            if state := message.body[1].get(b"ActiveState"):
-                on_change(Change(unit, "down" if state in _DOWN else "up"))
+            state = message.body[1].get(b"ActiveState")
+            if state and state not in _DOWN:
+                up.add(unit)
+            elif state and unit in up:
+                up.discard(unit)
+                on_change(unit)
 
     with _explaining(), DBus(user_mode=True) as bus:
-        bus.match_signal(_SERVICE, _PATH, _MANAGER, b"JobNew", job, None)
         bus.match_signal(_SERVICE, _PATH, _MANAGER, b"JobRemoved", job, None)
         bus.match_signal(_SERVICE, None, b"org.freedesktop.DBus.Properties", b"PropertiesChanged", properties, None)
         _call(bus, b"Subscribe")

@@ -12,7 +12,7 @@ from hostagent.host.paths import PACKAGE, Paths
 from hostagent.host.systemd import systemctl, unit_names
 from hostagent.model.errors import HostagentError
 
-UNITS = (unit_names.TEMPLATE, unit_names.WATCHDOG, unit_names.SLICE)
+UNITS = (unit_names.TEMPLATE, unit_names.STANDBY_TEMPLATE, unit_names.WATCHDOG, unit_names.SLICE)
 # Where the unit files expect hostagent. A deb or an rpm has a link here, and installs the unit files itself.
 PACKAGED = "/usr/libexec/hostagent"
 _DROP_IN = "hostagent-setup.conf"
@@ -23,7 +23,7 @@ def is_packaged() -> bool:
 
 
 def _manager_facts(paths: Paths) -> tuple[str, dict[str, str]]:
-    """Its folder for the user's units, and its environment. The caller's XDG variables need not be the manager's."""
+    """Return the manager's folder for user units, and its environment. The caller's XDG variables may differ."""
     first = shlex.split(systemctl.call(paths, "show", "--property=UnitPath", "--value"))[0]
     lines = systemctl.call(paths, "show-environment").splitlines()
     return first.removesuffix(".control"), {name: value for name, _, value in (line.partition("=") for line in lines)}
@@ -57,7 +57,8 @@ def wanted_files(paths: Paths, tmux: str) -> dict[str, str | None]:
     wanted = {
         f"{folder}/{unit}": None if is_packaged() else processes.read(f"{PACKAGE}/units/{unit}") for unit in UNITS
     }
-    wanted[f"{folder}/{unit_names.TEMPLATE}.d/{_DROP_IN}"] = drop_in if overrides else None
+    for template in (unit_names.TEMPLATE, unit_names.STANDBY_TEMPLATE):
+        wanted[f"{folder}/{template}.d/{_DROP_IN}"] = drop_in if overrides else None
     # New code under the same path changes this file too, so `setup` restarts the watchdog onto it.
     stamp = "" if is_packaged() else f"# code {_code_stamp()}\n"
     wanted[f"{folder}/{unit_names.WATCHDOG}.d/{_DROP_IN}"] = drop_in + stamp if overrides else None
@@ -69,7 +70,7 @@ def outdated(wanted: dict[str, str | None]) -> list[str]:
 
 
 def put(wanted: dict[str, str | None]) -> bool:
-    """Whether anything had to change."""
+    """Write or remove the files, and return whether any had to change."""
     changed = outdated(wanted)
     for path in changed:
         if content := wanted[path]:

@@ -6,8 +6,9 @@ bus is gone. The watchdog uses `bus`.
 
 import os
 
-from hostagent.host import programs
+from hostagent.host import processes, programs
 from hostagent.host.paths import Paths, embedded_manager
+from hostagent.host.systemd import unit_names
 from hostagent.model.errors import HostagentError
 
 
@@ -40,7 +41,7 @@ def need_bus(paths: Paths) -> None:
 
 
 def jobs(paths: Paths, *units: str) -> dict[str, str]:
-    """The type of the job that each of these units has, if it has one."""
+    """Return the type of the job that each of these units has, if it has one."""
     lines = call(paths, "list-jobs", "--no-legend", "--full", *units).splitlines()
     return {words[1]: words[2] for words in map(str.split, lines) if len(words) >= 4}
 
@@ -53,7 +54,7 @@ def machine_is_stopping(paths: Paths) -> bool:
 
 
 def set_limits(paths: Paths, unit_name: str, memory_max: int | None, cpu_quota: int | None) -> None:
-    """For this boot only, so the store stays the one place that says what the limits are."""
+    """Set a unit's limits for this boot only, so the store stays the one place that says what they are."""
     if memory_max or cpu_quota or os.path.exists(f"{paths.runtime_dir}/systemd/user.control/{unit_name}.d"):
         quota = f"{cpu_quota}%" if cpu_quota else ""
         call(
@@ -65,3 +66,14 @@ def set_limits(paths: Paths, unit_name: str, memory_max: int | None, cpu_quota: 
             f"CPUQuota={quota}",
             timeout=30,
         )
+
+
+def manager_pid(paths: Paths) -> int | None:
+    """Return the user manager's pid, which is the watchdog's parent."""
+    watchdog = main_pid(paths, unit_names.WATCHDOG)
+    return processes.parent_of(watchdog) if watchdog else None
+
+
+def main_pid(paths: Paths, unit: str) -> int:
+    """Return a unit's main process, or 0 if the unit is not running."""
+    return int(attempt(paths, "show", "--property=MainPID", "--value", unit).output or 0)

@@ -14,3 +14,11 @@ def session_in(unit: str) -> str:
 
 
 TEMPLATE = of("")
+
+
+def standby(session: str) -> str:
+    """Return the unit that hears a `systemctl stop` while the session's own unit is down."""
+    return f"hostagent-standby@{session}.service"
+
+
+STANDBY_TEMPLATE = standby("")

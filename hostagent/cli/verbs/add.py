@@ -1,0 +1,92 @@
+"""add: define a session and start it."""
+
+import argparse
+import os
+
+from hostagent import agents
+from hostagent.cli import output, shared_options
+from hostagent.cli.console import connect
+from hostagent.cli.verbs import Verb, checked
+from hostagent.config import options
+from hostagent.model import values
+from hostagent.model.errors import BadInputError, HostagentError
+from hostagent.policy import prompt_text
+from hostagent.service import add, leases
+from hostagent.service.add import Added, NewSession
+
+
+def _configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "hostagent add NAME [OPTIONS] [-- ARGS]"
+    parser.add_argument("name", metavar="NAME", help="1 to 64 letters, digits, _ and -")
+    parser.add_argument(
+        "--agent",
+        metavar="A",
+        type=str.lower,
+        choices=agents.AGENTS,
+        help=f"{', '.join(agents.AGENTS)}. ARGS are then its extra arguments; "
+        "otherwise they are the command. With no ARGS, the session is a login shell",
+    )
+    prompt = parser.add_mutually_exclusive_group()
+    prompt.add_argument("--prompt", metavar="TEXT", help="the opening prompt, sent once")
+    prompt.add_argument("--prompt-file", metavar="F", help="the same from a file, or - for standard input")
+    parser.add_argument("--conversation", metavar="ID", help="take over an existing conversation")
+    parser.add_argument(
+        "--if-absent", action="store_true", help="do nothing if the name exists, or has done this lease"
+    )
+    shared_options.add_patience(parser)
+    output.json_option(parser)
+    shared_options.add_definition(parser)
+    terms = parser.add_argument_group("lease")
+    terms.add_argument(
+        "--lease", dest="key", metavar="KEY", type=checked(values.lease_key), help="take a lease with it"
+    )
+    shared_options.add_lease_terms(terms)
+
+
+def _prompt(arguments: argparse.Namespace) -> bytes | None:
+    if arguments.prompt_file is not None:
+        return output.read_input(arguments.prompt_file, prompt_text.LARGEST_PROMPT)
+    return None if arguments.prompt is None else os.fsencode(arguments.prompt)
+
+
+def _show(added: Added, arguments: argparse.Namespace) -> None:
+    if not arguments.json:
+        output.say(added.summary)
+    elif added.session:
+        output.print_json(added.session._asdict() | {"created": added.created})
+    else:
+        output.print_json({"name": arguments.name, "state": "removed", "detail": added.summary, "created": False})
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    context = connect(arguments, warn=False)
+    try:
+        new = NewSession(
+            arguments.name,
+            arguments.agent,
+            arguments.words or [],
+            options.among(vars(arguments)),
+            shared_options.variables(arguments),
+            arguments.conversation,
+            _prompt(arguments),
+            leases.terms(arguments.key, arguments.note, arguments.ttl, arguments.done_when, arguments.rm_when_done),
+        )
+    except BadInputError as error:
+        raise error.about(f"cannot add {arguments.name[:80]}") from None
+    try:
+        _show(add.add(context, new, arguments.if_absent, shared_options.patience(arguments)), arguments)
+    except HostagentError as error:
+        if isinstance(error.result, Added):
+            _show(error.result, arguments)
+        raise
+
+
+VERB = Verb(
+    _configure,
+    _run,
+    """hostagent add api --agent claude -C ~/api --trust --prompt 'Fix the tests'
+    hostagent add pr-546 --agent codex -C ~/api --lease pr-546 --prompt-file brief.md
+    hostagent add load -- vmstat 60
+    hostagent add scratch""",
+    takes_command=True,
+)

@@ -1,0 +1,33 @@
+"""The moments at which time alone changes something for a session. The watchdog and `explain` both read this list."""
+
+from typing import NamedTuple
+
+from hostagent.model.record import Record
+from hostagent.model.settings import Settings
+from hostagent.model.time import Now
+from hostagent.policy import debts, endings, leases, nudges, prompts
+
+
+class Deadline(NamedTuple):
+    at: float
+    what: str
+
+
+def of(record: Record, settings: Settings, now: Now) -> list[Deadline]:
+    """Return the deadlines that have not passed, soonest first."""
+    run = record.run
+    stable_at = run.started_at + settings.backoff_reset_after if run and record.backoff.crashes else None
+    found = [
+        (endings.retries_at(record, now), "It is started again"),
+        (stable_at, "Its run counts as stable"),
+        (nudges.unblocks_at(record, settings, now), "Its usage limit should be over"),
+        (run.nudge_at if run and run.nudge else nudges.stall_nudge_at(record, settings, now), "It is nudged"),
+        (debts.stalls_at(record, settings, now), "Without a sign of work, it counts as stalled"),
+        (debts.prompt_held_at(record, settings), "You are told that a prompt is held up"),
+        (endings.parks_at(record, settings, now), "It is parked"),
+        *((x.expires_at, f"The lease {x.key} expires") for x in record.open_leases),
+        *((leases.next_check(x, settings), f"The lease {x.key} is checked") for x in record.leases),
+        *((x.expires_at, "A queued prompt expires") for x in prompts.having(record, "queued")),
+        *((x.confirm_by, "The prompt counts as unconfirmed") for x in prompts.having(record, "sent")),
+    ]
+    return sorted(Deadline(at, what) for at, what in found if at is not None and at > now.clock - 0.01)

@@ -1,0 +1,11 @@
+"""doctor's check of the metrics."""
+
+from hostagent.host.paths import Paths
+from hostagent.model.settings import Settings
+from hostagent.service import monitoring
+from hostagent.service.doctor.findings import Finding, Findings
+
+
+def metrics(paths: Paths, settings: Settings) -> Findings:
+    export = monitoring.ask(paths, settings)
+    yield from [Finding("failed", *problem) for problem in export.problems] or [Finding("ok", export.summary)]

@@ -1,0 +1,40 @@
+"""Writing the sessions as a sessions file."""
+
+import json
+import re
+from collections.abc import Sequence
+
+import yaml
+
+from hostagent.config import options
+from hostagent.model.record import Record
+from hostagent.model.session import Spec
+from hostagent.service import definitions, views
+from hostagent.service.context import Context
+
+
+def sessions(context: Context) -> list[Record]:
+    return [view.record for view in views.select_for_change(context, views.Selection(all=True))]
+
+
+def write(found: Sequence[Record]) -> str:
+    """Return the file. PyYAML would write Unicode's own line breaks bare, and read them back as spaces."""
+    data = content(found)
+    is_plain = not re.search("[\x85\u2028\u2029]", json.dumps(data, ensure_ascii=False))
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=is_plain, width=2**20)
+
+
+def content(found: Sequence[Record]) -> dict[str, object]:
+    return {"sessions": {record.name: _entry(record.spec) for record in found}}
+
+
+def _entry(spec: Spec) -> dict[str, object]:
+    agent = spec.backend if spec.is_agent and spec.program == spec.backend else None
+    words = [] if definitions.is_login_shell(spec) else [*spec.args] if agent else [spec.program, *spec.args]
+    usual = definitions.new_spec(agent, words, "", {})
+    entry = {"agent": agent, "args" if agent else "command": words, "env": sorted(spec.env)}
+    return {key: value for key, value in entry.items() if value} | {
+        field: option.show(getattr(spec, field))
+        for field, option in options.OPTIONS.items()
+        if getattr(spec, field) != getattr(usual, field)
+    }
