@@ -10,10 +10,6 @@ class Variables(NamedTuple):
     settings: Sequence[str]  # each comes from the last place that has it
     groups: Sequence[Group]
 
-    @property
-    def account(self) -> list[str]:
-        return [pattern for group in self.groups for pattern in group.patterns]
-
 
 # For every session. The shims of asdf, mise and Volta find their programs by these.
 ALWAYS = (

@@ -9,6 +9,7 @@ from tests.support import cache
 from tests.support.commands import missing, run
 from tests.support.user import ROOT
 
+RELEASED = "eb72287"
 SOURCES = ("LICENSE", "Makefile", "pyproject.toml", "deploy", "docs", "hostagent", "packaging", "scripts", "units")
 
 
@@ -47,6 +48,18 @@ def _built(kind, pattern):
 
 def deb():
     return _built("deb", "*.deb")
+
+
+def released_deb():
+    """The deb of the last release, which an upgrade starts from."""
+
+    def build(folder):
+        sources = run("git", "-c", f"safe.directory={ROOT}", "archive", "--prefix=tree/", RELEASED, cwd=ROOT, input=b"")
+        run("tar", "--extract", "--directory", folder, input=sources.stdout)
+        cache.build_step(folder / "tree/packaging/build", "deb", folder)
+
+    (package,) = cache.build_once("deb-released", RELEASED, build).glob("*.deb")
+    return package
 
 
 def rpm():

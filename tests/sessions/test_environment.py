@@ -1,5 +1,6 @@
 """What a session's environment is, before and after a boot."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -115,3 +116,73 @@ def test_verbs_find_the_store_without_the_variables_that_setup_had(fresh_machine
     assert "●" in machine.cli("status", "api", env=as_cron).stdout
     elsewhere = machine.cli("add", "other", env={"XDG_STATE_HOME": str(machine.root / "wrong")}, check=False)
     assert (elsewhere.returncode, "serves the store in" in elsewhere.stderr) == (1, True)
+
+
+def account(machine, name):
+    """The latest run's variables that say who asks, and where."""
+    env = environments(machine, name)[-1]
+    return {key: env[key] for key in env if key.startswith(("ANTHROPIC_", "AWS_", "CLAUDE_CODE_USE_", "HTTPS_"))}
+
+
+def test_a_key_from_another_place_never_goes_to_the_shells_base_url(machine):
+    shell = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1", "ANTHROPIC_AUTH_TOKEN": "the-shells"}
+    machine.write(machine.work / "key.env", "ANTHROPIC_API_KEY=other\n")
+    machine.agent("file", "--env-file", "key.env", env=shell)
+    machine.agent("option", "--env", "ANTHROPIC_API_KEY=other", env=shell)
+    assert account(machine, "file") == account(machine, "option") == {"ANTHROPIC_API_KEY": "other"}
+    split = machine.cli("set", "file", "--env", "ANTHROPIC_BASE_URL", env=shell, check=False)
+    assert (split.returncode, "its account is split" in split.stderr) == (2, True)
+
+
+def test_what_selects_a_cloud_account_and_its_proxy_outlasts_a_boot(machine):
+    shell = {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_PROFILE": "x", "AWS_REGION": "y", "HTTPS_PROXY": "http://127.0.0.1:1"}
+    before = machine.agent("api", env=shell)
+    machine.reboot()
+    machine.resumed("api", before, state="idle")
+    assert account(machine, "api") == shell
+
+
+def test_one_command_rotates_a_key_and_erases_the_old_one(machine):
+    url = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}
+    for name in ("api", "web"):
+        machine.agent(name, env=url | {"ANTHROPIC_AUTH_TOKEN": "old-token"})
+    machine.cli("set", "--agent", "claude", "--env", "ANTHROPIC_AUTH_TOKEN", env={"ANTHROPIC_AUTH_TOKEN": "new-token"})
+    assert [x for x in Path(machine.paths.state).glob("store.db*") if b"old-token" in x.read_bytes()] == []
+    machine.cli("restart", "--all")
+    assert account(machine, "api") == account(machine, "web") == url | {"ANTHROPIC_AUTH_TOKEN": "new-token"}
+
+
+def test_a_sessions_file_rotates_a_key_and_is_then_unchanged_from_any_shell(machine):
+    url = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}
+    declared = "sessions: {api: {agent: claude, env: {ANTHROPIC_AUTH_TOKEN: %s}}}"
+    machine.cli("apply", "-", input=declared % "old-token", env=url | {"ANTHROPIC_AUTH_TOKEN": "old-token"})
+    assert machine.json("apply", "-", input=declared % "new-token")["changed"]
+    elsewhere = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:2", "ANTHROPIC_AUTH_TOKEN": "new-token"}
+    assert not machine.json("apply", "-", input=declared % "new-token", env=elsewhere)["changed"]
+    machine.cli("restart", "api")
+    assert account(machine, "api") == url | {"ANTHROPIC_AUTH_TOKEN": "new-token"}
+
+
+def test_an_agent_behind_fnms_link_is_found_after_the_link_has_gone(machine):
+    installation, link = machine.home / "fnm/v24", Path(machine.paths.runtime_dir, "fnm_multishells/1_2")
+    (installation / "bin").mkdir(parents=True)
+    (machine.bin / "claude").rename(installation / "bin/claude")
+    link.parent.mkdir()
+    link.symlink_to(installation)
+    shell = {"PATH": f"{link}/bin:{machine.env['PATH']}"}
+    ways = {
+        "stored": ["--agent", "claude"],
+        "named": ["--agent", "claude", "--env", "PATH"],
+        "path": ["--", f"{link}/bin/claude"],
+    }
+    before = {name: machine.json("add", name, *words, env=shell) for name, words in ways.items()}
+    link.unlink()
+    machine.reboot()
+    for name, status in before.items():
+        machine.resumed(name, status, state="idle")
+
+
+def test_an_env_file_that_is_a_pipe_is_refused_at_once(machine):
+    os.mkfifo(machine.work / "pipe")
+    refused = machine.cli("add", "api", "--env-file", "pipe", check=False, timeout=20)
+    assert (refused.returncode, "not a regular file" in refused.stderr) == (2, True)

@@ -1,12 +1,16 @@
 """An account comes whole from one place, and what is stored outlasts a boot."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hostagent.agents.variables import ALWAYS, CERTIFICATES, VARIABLES
 from hostagent.model.errors import BadInputError
 from hostagent.model.session import Spec
 from hostagent.service import environment
+from tests.support.user import ROOT
 
 URL, KEY, TOKEN = "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
 BEDROCK = {"CLAUDE_CODE_USE_BEDROCK": "1"}
@@ -200,3 +204,10 @@ def test_what_the_shims_of_asdf_and_mise_need_is_stored():
         ["ASDF_DIR", "ASDF_DATA_DIR", "ASDF_NODEJS_VERSION", "MISE_DATA_DIR", "MISE_NODE_VERSION"], "x"
     )
     assert environment.inherit(needed | {"MISE_GITHUB_TOKEN": "secret"}, None) == needed
+
+
+def test_the_manual_lists_what_is_stored():
+    tables = (ROOT / "docs/environment.md").read_text().partition("## Variables that `add` stores")[2]
+    listed = {name for row in re.findall(r"(?m)^\|[^|]*(\|.*)", tables) for name in re.findall("`(.*?)`", row)}
+    groups = [group.patterns for agent in VARIABLES.values() for group in agent.groups]
+    assert listed == set().union(ALWAYS, CERTIFICATES, *groups, *(agent.settings for agent in VARIABLES.values()))

@@ -23,7 +23,7 @@ class Conversation:
     def __init__(self, root, agent):
         self.home = str(root / "agent")
         self.context = Context(Paths(str(root), f"{root}/config", f"{root}/state", f"{root}/run"))
-        self.record = Record(Session(1, "api", conversation=ID, agent_home=self.home), Spec(agent, str(root), agent))
+        self.record = Record(Session(1, "api"), Spec(agent, str(root), agent)).with_conversation(id=ID, home=self.home)
         folder = storage.conversations(agent).make_folder(transcripts.place(self.record, self.home))
         self.path = root / folder / (f"{ID}.jsonl" if agent == "claude" else f"chats/session-1-{ID[:8]}.jsonl")
         self.path.parent.mkdir(exist_ok=True)
@@ -101,8 +101,7 @@ def test_only_the_current_conversation_is_kept(conversation):
     before = transcripts.kept_folder(conversation.context, conversation.record)
     assert os.listdir(before)
     conversation.path = conversation.path.with_name(conversation.path.name.replace("1" * 8, "9" * 8))
-    session = conversation.record.session._replace(conversation=ID.replace("1" * 8, "9" * 8))
-    conversation.record = conversation.record._replace(session=session)
+    conversation.record = conversation.record.with_conversation(id=ID.replace("1" * 8, "9" * 8))
     conversation.say("new")
     conversation.keep()
-    assert os.listdir(os.path.dirname(before)) == [session.conversation]
+    assert os.listdir(os.path.dirname(before)) == [conversation.record.conversation.id]

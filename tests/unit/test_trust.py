@@ -8,7 +8,7 @@ import pytest
 from hostagent.agents import storage
 from hostagent.host.paths import Paths
 from hostagent.model.errors import BadInputError
-from hostagent.model.session import Run, Session, Spec
+from hostagent.model.session import History, Run, Session, Spec
 from hostagent.service import environment, trust
 from hostagent.service.context import Context
 from hostagent.store import records
@@ -29,8 +29,8 @@ class Host:
     def spec(self, directory, trusting=True, args=()):
         return Spec(self.agent, str(directory), self.agent, args, trust=trusting)
 
-    def store(self, name, spec, **session):
-        return records.create(self.context.db, Session(0, name, **session), spec)
+    def store(self, name, spec, runs=0):
+        return records.create(self.context.db, Session(0, name, history=History(runs)), spec)
 
     def add(self, name, *definition):
         trust.check(self.context, spec := self.spec(*definition), self.env)
@@ -44,7 +44,7 @@ class Host:
         records.save(self.context.db, record, record._replace(**parts))
 
     def remove(self, name):
-        records.delete(self.context.db, records.id_of(self.context.db, name))
+        records.delete(self.context.db, records.named(self.context.db, name), keep_receipts=False)
         trust.withdraw_unneeded(self.context)
 
     def trust_by_hand(self, directory):

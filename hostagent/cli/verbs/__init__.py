@@ -42,6 +42,8 @@ VERBS = {
     "receipts": "show what became of prompts",
     "lease": "take, renew, finish, release or list claims on outstanding work",
     "metrics": "print the Prometheus metrics",
+    "backup": "write the sessions and their conversations to a private file",
+    "restore": "replace the sessions with those of a backup",
 }
 
 
