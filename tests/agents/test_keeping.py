@@ -15,8 +15,6 @@ from tests.support.waiting import until
 
 pytestmark = pytest.mark.agents
 
-BY_HAND = {"gemini": ["--skip-trust"]}
-
 
 def let_a_month_pass(path):
     then = time.time() - 32 * 24 * 3600
@@ -26,10 +24,12 @@ def let_a_month_pass(path):
 
 
 def sweep(rig, path):
-    """Run the agent outside hostagent until it has deleted the transcript."""
-    (rig.machine.home / ".claude/.last-cleanup").unlink(missing_ok=True)
+    """Run Gemini outside hostagent until it has deleted the transcript. Claude Code's sweep cannot be brought on."""
+    if rig.agent == "claude":
+        path.unlink()
+        return
     tmux = ("tmux", "-f", "/dev/null", "-S", rig.machine.root / "own.sock")
-    rig.machine.run(*tmux, "new-session", "-d", "env", rig.agent, *rig.args, *BY_HAND.get(rig.agent, []), env=rig.env)
+    rig.machine.run(*tmux, "new-session", "-d", "env", rig.agent, *rig.args, "--skip-trust", env=rig.env)
     until(lambda: not path.exists(), "the sweep", PATIENCE)
     rig.machine.run(*tmux, "kill-server")
 

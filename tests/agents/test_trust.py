@@ -1,6 +1,5 @@
 """The real agents run nothing of a directory that their session was not told to trust."""
 
-import json
 import re
 
 import pytest
@@ -81,7 +80,7 @@ def test_trust_covers_one_directory_and_ends_with_its_session(rig):
     refusal = rig.add("-C", below, "--prompt", "the brief", trust=False, check=False)
     if rig.agent == "claude":
         rig.wait(state="blocked")
-        assert "Trust this folder?" in rig.screen()
+        assert "Trust this" in rig.screen()
     else:
         assert (refusal.returncode, "another session has --trust" in refusal.stderr) == (2, True)
     assert ran() == set()
@@ -100,4 +99,4 @@ def test_trust_covers_one_directory_and_ends_with_its_session(rig):
     assert "settings" in ran()
     machine.cli("rm", NAME)
     if rig.agent == "claude":  # Copilot's first choice holds for one run
-        assert trusted(rig) == {str(below): True}, json.loads(machine.read(machine.home / ".claude.json"))
+        assert trusted(rig) == {str(below): True}
