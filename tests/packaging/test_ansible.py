@@ -61,7 +61,8 @@ def sessions(box, user):
 
 def test_it_sets_a_service_account_up_and_a_second_run_changes_nothing(box, play):
     box.root("useradd", "--create-home", "agents")
-    variables = {"user": "agents", "settings": {"metrics": {"listen": "127.0.0.1:19800"}}, "sessions": WEB + API}
+    settings = {"metrics": {"listen": "127.0.0.1:19800"}, "notify": "true made-up-token"}
+    variables = {"user": "agents", "settings": settings, "sessions": WEB + API}
 
     assert "Copy the package" in changed(play("--check", **variables))
     assert not exists(box, "/usr/bin/hostagent")
@@ -70,6 +71,7 @@ def test_it_sets_a_service_account_up_and_a_second_run_changes_nothing(box, play
     await_web(box)
     assert 'session="api"' in box.root("curl", "-s", "127.0.0.1:19800/metrics").stdout
     assert "Keep {{ this }} as it is" in box.read("/home/agents/.config/hostagent/sessions.yaml")
+    assert "made-up-token" not in box.root("journalctl").stdout
     before = sessions(box, "agents"), watchdog(box, "agents", "MainPID")
     assert sorted(before[0]) == ["api", "web"]
 
