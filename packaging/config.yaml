@@ -7,7 +7,7 @@
 #metrics:
 #  # Where the watchdog serves Prometheus metrics, as HOST:PORT, or off.
 #  # With auto, the box's first user gets 127.0.0.1:19747, and every other user a loopback address of their own.
-#  listen: 127.0.0.1:19747
+#  listen: auto
 #  # A file for node_exporter's textfile collector, ending in .prom.
 #  textfile: off
 

@@ -20,7 +20,7 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Document:
-    """Reading goes on after a mistake, so that `problems` ends up with all of them."""
+    """A YAML file and its mistakes. Reading goes on after a mistake, so that `problems` ends up with all of them."""
 
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
@@ -55,8 +55,11 @@ class Document:
     def entries(
         self, node: Node | None, key: str, known: Collection[str] | None = None
     ) -> dict[str, tuple[Node, Node]]:
-        """Each key's own node, and its value's. With `known`, any other key is a mistake, and letter case and - for _
-        do not matter. At the top, keys that begin with x- are skipped: they are a place for anchors."""
+        """Return the key's node and the value's node for each key of a mapping.
+
+        With `known`, any other key is a mistake, and letter case and - for _ do not matter. At the top level, keys that
+        begin with x- are skipped, because they are a place for anchors.
+        """
         if node is None or is_null(node):
             return {}
         if not isinstance(node, MappingNode):
@@ -100,7 +103,7 @@ class Document:
             return None
 
     def refuse_cut_short(self, node: Node, key: str) -> None:
-        """In `Review PR #546`, YAML takes the number for a comment."""
+        """Complain about a value such as `Review PR #546`, in which YAML takes the number for a comment."""
         rest = "".join(self._lines[node.end_mark.line : node.end_mark.line + 1])[node.end_mark.column :]
         if isinstance(node, ScalarNode) and not node.style and re.match(r" +#[0-9]", rest):
             self.complain(node, key, "the # would begin a comment; put the text in quotes")
@@ -129,7 +132,7 @@ def _suggestion(name: str, known: Collection[str]) -> str:
 
 
 def _cause(error: yaml.MarkedYAMLError, data: bytes) -> str:
-    """The parser's words seldom name what a person has to change. The text may be secret, so it is not shown."""
+    """Say what a person has to change, which the parser seldom does. The line may be secret, so it is not shown."""
     last = error.problem_mark.line if error.problem_mark else 0
     lines = data.splitlines()
     line = b"".join(lines[last : last + 1])
@@ -147,7 +150,7 @@ def _cause(error: yaml.MarkedYAMLError, data: bytes) -> str:
 
 
 def _refusal(data: bytes) -> str | None:
-    """Measure the document, with its aliases expanded, before anything is built from it."""
+    """Return why the document is too large or too deep to build, with its aliases expanded, or None."""
     if len(data) > LARGEST_FILE:
         return " the file is larger than 1 MiB"
     total, sizes = 0, dict[str, int]()

@@ -12,7 +12,7 @@ NUDGE_TEXT = (
     "Check whether the work is still needed; if it is, carry on with it."
 )
 
-# What `ls --needs-me` can list, and `notify` announces.
+# The alarms that `ls --needs-me` lists and that notifications announce.
 ALARMS = (
     *("failed", "crash-looping", "blocked", "stalled", "turn-failed", "stranded", "expired", "check-failed"),
     *("prompt-held", "prompt-unconfirmed", "prompt-rejected", "prompt-cancelled", "prompt-expired", "store"),
@@ -20,7 +20,7 @@ ALARMS = (
 
 
 class Settings(NamedTuple):
-    metrics_listen: str | None = "127.0.0.1:19747"
+    metrics_listen: str | None = AUTO
     metrics_textfile: str | None = None
     stalled_after: float = 30 * MINUTE
     notify: str | None = None

@@ -1,7 +1,7 @@
 """The metrics, built afresh from the store and /proc at each scrape. No process is started."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from prometheus_client import CollectorRegistry
@@ -9,7 +9,7 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from hostagent import __version__
-from hostagent.host import cgroups, files, paths
+from hostagent.host import cgroups, files, metrics_targets, paths
 from hostagent.model.debts import Move
 from hostagent.model.leases import OUTCOMES
 from hostagent.model.prompts import UNDELIVERED
@@ -19,7 +19,7 @@ from hostagent.policy import alarms, debts, status
 from hostagent.service import views
 from hostagent.service.context import Context
 from hostagent.service.views import View
-from hostagent.store import history, records
+from hostagent.store import history, notifications, records
 
 # A name that ends in _total is a counter; the rest are gauges.
 HELP = {
@@ -47,6 +47,7 @@ HELP = {
     "lease_outcomes_total": "Outcomes written to open leases.",
     "nudges_total": "Nudges attempted.",
     "receipts_total": "Prompts that have reached this state.",
+    "notifications_pending": "Notifications that have not been delivered yet, counted once for each target.",
     "build_info": "1, with hostagent's version.",
     "store_lost": "1 from when the store was found missing until the user has restored it or accepted the loss.",
     "settings_valid": "0 while the settings files hold a mistake.",
@@ -64,9 +65,9 @@ Sample = tuple[str, dict[str, str], float | None]
 
 
 class SessionCollector(Collector):
-    def __init__(self, context: Context, labels: Mapping[str, str] | None = None) -> None:
+    def __init__(self, context: Context) -> None:
         self._context = context
-        self._labels = labels or {}
+        self._user = metrics_targets.user_name(os.getuid())
         self._booted_at = 0.0
 
     def collect(self) -> Iterable[Metric]:
@@ -78,7 +79,7 @@ class SessionCollector(Collector):
         }
         for name, labels, value in self._samples():
             if value is not None:
-                families[name].add_sample(f"hostagent_{name}", {**labels, **self._labels}, float(value))
+                families[name].add_sample(f"hostagent_{name}", {**labels, "user": self._user}, float(value))
         return families.values()
 
     def _samples(self) -> Iterator[Sample]:
@@ -98,6 +99,7 @@ class SessionCollector(Collector):
         for counter, label, values in _COUNTERS:
             for each in values:
                 yield f"{counter}_total", {label: each}, counters.get((counter, each), 0)
+        yield "notifications_pending", {}, notifications.pending(context.db)
         yield "build_info", {"version": __version__}, 1
         yield "store_lost", {}, os.path.exists(context.paths.loss)
         yield "settings_valid", {}, context.settings_error is None
@@ -116,7 +118,7 @@ class SessionCollector(Collector):
         owed = debts.of(record, settings, now)
         for move in _MOVES:
             yield "move", {"move": move}, move == debts.move(owed)
-        for alarm in {alarm.name for alarm in alarms.of(record, settings, now)}:
+        for alarm in sorted({alarm.name for alarm in alarms.of(record, settings, now)}):
             yield "needs", {"alarm": alarm}, 1
         yield "waits_for_group", {}, record.waiting.for_slot_at is not None
         yield "owes_work", {}, debts.owes_work(owed)

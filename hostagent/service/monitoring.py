@@ -23,7 +23,7 @@ class Export(NamedTuple):
     listen: str | None
     textfile: str | None
     address: str | None  # where it serves
-    listed: bool
+    lacks_list: bool  # the box has no list of watchdogs, so Prometheus cannot find this one
     problems: Sequence[Sequence[str]]  # each is a cause and a hint
 
     @property

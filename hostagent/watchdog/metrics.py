@@ -3,7 +3,6 @@
 import contextlib
 import os
 import socket
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -19,6 +18,7 @@ from hostagent.policy import metrics_addresses
 from hostagent.service import monitoring
 from hostagent.service.context import Context
 from hostagent.service.metrics import SessionCollector, registry
+from hostagent.watchdog.log import logger
 
 
 class _Server(ThreadingHTTPServer):
@@ -54,13 +54,14 @@ class Exporter:
         self._listen: str | None = None  # the setting that the server was started for
         self._problems: list[tuple[str, str]] = []
         # The collector has a connection of its own, so that a scrape never waits for a writer.
-        self._metrics = registry(SessionCollector(Context(paths), {"user": metrics_targets.user_name(self._uid)}))
+        self._metrics = registry(SessionCollector(Context(paths)))
 
     def passed(self, settings: Settings) -> None:
         """Note the end of a round, and export as the settings say. Whatever failed in the last round is tried again."""
         files.write(self._paths.last_pass, "")
         started = time.monotonic()
-        listed = None if metrics_targets.is_private(self._paths, self._uid) else metrics_targets.listed()
+        is_private = metrics_targets.is_private(self._paths, self._uid)
+        listed = None if is_private else metrics_targets.listed()
         problems = []
         steps: list[Callable[[], None]] = [
             lambda: self._serve(settings.metrics_listen, listed),
@@ -73,11 +74,12 @@ class Exporter:
             except HostagentError as error:
                 problems.append((error.cause, error.hint))
                 if problems[-1] not in self._problems:
-                    print(f"{error.cause}; {error.hint}", file=sys.stderr)
+                    logger.warning("%s; %s", error.cause, error.hint)
         self._problems = problems
         address = self._server.address if self._server else None
+        lacks_list = listed is None and not is_private
         export = monitoring.Export(
-            started, settings.metrics_listen, settings.metrics_textfile, address, listed is not None, problems
+            started, settings.metrics_listen, settings.metrics_textfile, address, lacks_list, problems
         )
         monitoring.record(self._paths, export)
 

@@ -76,6 +76,7 @@ find %{buildroot} -name __pycache__ -prune -exec rm -r {} +
 %preun
 if [ "$1" -eq 0 ]; then
     %{_datadir}/%{name}/watchdogs stop || :
+    rm -rf /var/lib/%{name} || :
     find %{code} -type f -name '*.pyc' -delete || :
     find %{code} -type d -name __pycache__ -delete || :
 fi

@@ -107,6 +107,7 @@ def test_removal_keeps_the_data_and_the_sessions_and_a_new_install_picks_them_up
     assert "the sessions of dev keep running" in said
     assert watchdog(box, "dev", "ActiveState") == "inactive"
     assert not box.root("find", "/etc", "/usr", "-name", "*hostagent*").stdout
+    assert not exists(box, "/var/lib/hostagent")
     await_web(box)
     builds.install_deb(box)
     assert watchdog(box, "dev", "ActiveState") == "active"

@@ -68,7 +68,7 @@ def test_its_scriptlets_install_upgrade_and_erase_around_a_live_session(box):
     box.root("rpmbuild", "-bb", "/root/python3.spec")
     box.root("rpm", "--install", "--force-debian", "/root/rpmbuild/RPMS/noarch/python3-3.11-1.noarch.rpm")
     box.root("rpm", "--install", "--force-debian", "--nodeps", "/root/hostagent.rpm")
-    assert box.root("find", f"{CODE}/watchdog", "-name", "service.*.pyc").stdout
+    assert box.root("find", f"{CODE}/watchdog", "-name", "metrics.*.pyc").stdout
     assert_nothing_is_enabled(box)
     dev = Dev(box)
     dev.set_up()
@@ -84,11 +84,12 @@ def test_its_scriptlets_install_upgrade_and_erase_around_a_live_session(box):
     assert box.root("rpm", "--query", "--queryformat=%{RELEASE}", "hostagent").stdout == "1.1"
     assert dev.watchdog_pid() not in (0, before)
     assert dev.status("web")["pid"] == session
-    assert box.root("find", f"{CODE}/watchdog", "-name", "service.*.pyc").stdout
+    assert box.root("find", f"{CODE}/watchdog", "-name", "metrics.*.pyc").stdout
 
     box.root("rpm", "--erase", "--force-debian", "hostagent")
 
     assert watchdog(box, "dev", "ActiveState") == "inactive"
     assert not box.root("find", "/etc", "/usr", "-name", "*hostagent*").stdout
+    assert not exists(box, "/var/lib/hostagent")
     assert exists(box, f"{dev.home}/.local/state/hostagent/store.db")
     await_web(box)

@@ -80,22 +80,28 @@ def dashboard_queries(**chosen):
 class Prometheus:
     """A context manager that runs Prometheus on a free loopback port, with its files under `directory`.
 
-    `targets` are the HOST:PORT addresses of the hostagent job; None keeps the shipped one, which belongs to the test
-    only inside a network of its own. `other_jobs` maps further job names to addresses. `prefix` is a command that
-    changes the network and then execs, such as `Network.enter`. `interval` replaces the scrape and evaluation
-    intervals and `hold` every rule's `for:`; None keeps what is shipped.
+    `targets` maps each HOST:PORT of the hostagent job to its user. They are listed in a folder of the test's own, never
+    in this machine's. None stands for root at the first user's address, which belongs to the test only inside a
+    network of its own. `other_jobs` maps further job names to addresses. `prefix` is a command that changes the network
+    and then execs, such as `Network.enter`. `interval` replaces the scrape and evaluation intervals and `hold` every
+    rule's `for:`; None keeps what is shipped.
     """
 
     def __init__(self, directory, targets=None, *, other_jobs=None, prefix=(), interval="1s", hold=None):
-        assert prefix or targets is not None, "name the targets: the shipped one may be this machine's own watchdog"
+        assert prefix or targets is not None, (
+            "name the targets: the first user's address may be this machine's own watchdog"
+        )
         self._directory = Path(directory) / "prometheus"
         self._log = self._directory / "log"
         self._prefix = list(prefix)
 
         self._config = yaml.safe_load(CONFIG.read_text())
         jobs = self._config["scrape_configs"]
-        if targets is not None:
-            jobs[0]["static_configs"] = [{"targets": list(targets)}]
+        jobs[0]["file_sd_configs"][0]["files"] = ["targets.json"]
+        self._targets = [
+            {"targets": [address], "labels": {"instance": "box", "user": user}}
+            for address, user in ({"127.0.0.1:19747": "root"} if targets is None else targets).items()
+        ]
         for name, addresses in (other_jobs or {}).items():
             jobs.append({"job_name": name, "static_configs": [{"targets": list(addresses)}]})
         if interval:
@@ -110,6 +116,7 @@ class Prometheus:
     def __enter__(self):
         self._directory.mkdir(parents=True, exist_ok=True)
         (self._directory / CONFIG.name).write_text(yaml.safe_dump(self._config))
+        (self._directory / "targets.json").write_text(json.dumps(self._targets))
         (self._directory / RULES.name).write_text(yaml.safe_dump(self._rules))
         options = [f"--config.file={CONFIG.name}", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0"]
         with self._log.open("w") as log:
