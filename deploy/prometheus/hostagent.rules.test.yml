@@ -10,6 +10,8 @@ tests:
   - name: HostagentResumedIdle is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      # A watchdog on another box, without which HostagentNoWatchdogs would fire in every test.
+      - &elsewhere {series: 'hostagent_build_info{job="node", instance="elsewhere"}', values: 1x1500}
       - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", session="api"}'
         values: 0x4 1x24 0x9 1x19 stale
       - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", session="api"}'
@@ -55,6 +57,7 @@ tests:
   - name: HostagentSessionStalled is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_stalled{job="hostagent", instance="box1", session="api"}'
         values: 0x4 1x24 0x9 1x19 stale
       - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", session="api"}'
@@ -97,6 +100,7 @@ tests:
   - name: HostagentSessionBlocked is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_blocked{job="hostagent", instance="box1", session="api", reason="dialog"}'
         values: 0x4 1x24 0x9 1x19 stale
       - series: 'hostagent_session_blocked{job="hostagent", instance="box1", session="api", reason="login"}'
@@ -141,6 +145,7 @@ tests:
   - name: HostagentSessionCrashLooping is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_crash_looping{job="hostagent", instance="box1", session="api"}'
         values: 0x4 1x24 0x9 1x19 stale
       - series: 'hostagent_session_state{job="hostagent", instance="box1", session="api", state="failed"}'
@@ -181,6 +186,7 @@ tests:
   - name: HostagentSessionFailed is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_state{job="hostagent", instance="box1", session="api", state="failed"}'
         values: 0x4 1x24 0x9 1x19 stale
       - series: 'hostagent_session_crash_looping{job="hostagent", instance="box1", session="api"}'
@@ -221,6 +227,7 @@ tests:
   - name: HostagentSessionStuck is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_state{job="hostagent", instance="box1", session="api", state="queued"}'
         values: 0x4 1x9 0x44 stale
       - series: 'hostagent_session_state{job="hostagent", instance="box1", session="api", state="starting"}'
@@ -261,6 +268,7 @@ tests:
   - name: HostagentLeaseStranded is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_leases{job="hostagent", instance="box1", session="api", state="stranded"}'
         values: 0x4 1x24 0x9 1x19 stale
       - series: 'hostagent_session_leases{job="hostagent", instance="box1", session="api", state="open"}'
@@ -301,6 +309,7 @@ tests:
   - name: HostagentLeaseExpired is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_leases{job="hostagent", instance="box1", session="api", state="expired"}'
         values: 0x4 1x24 0x9 1x19 stale
       - series: 'hostagent_session_leases{job="hostagent", instance="box1", session="api", state="open"}'
@@ -341,6 +350,7 @@ tests:
   - name: HostagentPromptUnconfirmed is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_prompts{job="hostagent", instance="box1", session="api", state="unconfirmed"}'
         values: 0x4 1x24 0x9 1x19 stale
       - series: 'hostagent_session_prompts{job="hostagent", instance="box1", session="api", state="queued"}'
@@ -381,6 +391,7 @@ tests:
   - name: HostagentPromptUndelivered is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_prompts{job="hostagent", instance="box1", session="api", state="cancelled"}'
         values: 0x4 1x24 0x9 1x19 stale
       - series: 'hostagent_session_prompts{job="hostagent", instance="box1", session="api", state="queued"}'
@@ -413,7 +424,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: hostagent, instance: box1, session: api, state: cancelled}
             exp_annotations:
-              summary: A prompt was dropped before it was sent.
+              summary: A prompt was dropped or rejected, and the agent did not act on it.
               description: >-
                 api on box1 has 1 cancelled prompt(s). Run: hostagent receipts api
               runbook_url: file:///usr/share/doc/hostagent/runbook.md#hostagentpromptundelivered
@@ -421,8 +432,11 @@ tests:
   - name: HostagentWatchdogDown is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'up{job="hostagent", instance="box1"}'
         values: 1x4 0x24 1x9 0x19 stale
+      - series: 'hostagent_build_info{job="hostagent", instance="box1"}'
+        values: 1x4 stale _x24 1x9 stale
       - series: 'up{job="other", instance="box1"}'
         values: 0x60
     promql_expr_test:
@@ -461,6 +475,7 @@ tests:
   - name: HostagentSettingsInvalid is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_settings_valid{job="hostagent", instance="box1"}'
         values: 1x4 0x24 1x9 0x19 stale
     promql_expr_test:
@@ -496,10 +511,203 @@ tests:
                 The settings on box1 have an error. Run: hostagent doctor
               runbook_url: file:///usr/share/doc/hostagent/runbook.md#hostagentsettingsinvalid
 
+  - name: HostagentSessionNeedsYou is pending, fires, recovers, and ends when its series is absent
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_needs{job="hostagent", instance="box1", user="ci", session="api", alarm="turn-failed"}'
+        values: _x5 1x24 stale _x9 1x19 stale
+    promql_expr_test:
+      - eval_time: 4m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+      - eval_time: 9m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentSessionNeedsYou", alertstate="pending"}', value: 1}
+      - eval_time: 10m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentSessionNeedsYou", alertstate="firing"}', value: 1}
+      - eval_time: 30m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+      - eval_time: 59m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentSessionNeedsYou", alertstate="firing"}', value: 1}
+      - eval_time: 60m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: HostagentSessionNeedsYou
+        exp_alerts:
+          - exp_labels: {severity: warning, job: hostagent, instance: box1, user: ci, session: api, alarm: turn-failed}
+            exp_annotations:
+              summary: A session owes work that only a person can move on.
+              description: >-
+                api on ci@box1 waits for a person (turn-failed). Run: hostagent explain api
+              runbook_url: file:///usr/share/doc/hostagent/runbook.md#hostagentsessionneedsyou
+
+  - name: HostagentStoreLost is pending, fires, recovers, and ends when its series is absent
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_store_lost{job="hostagent", instance="box1", user="ci"}'
+        values: 0x4 1x24 0x9 1x19 stale
+    promql_expr_test:
+      - eval_time: 4m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+      - eval_time: 5m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentStoreLost", alertstate="pending"}', value: 1}
+      - eval_time: 6m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentStoreLost", alertstate="firing"}', value: 1}
+      - eval_time: 30m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+      - eval_time: 59m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentStoreLost", alertstate="firing"}', value: 1}
+      - eval_time: 60m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: HostagentStoreLost
+        exp_alerts:
+          - exp_labels: {severity: critical, job: hostagent, instance: box1, user: ci}
+            exp_annotations:
+              summary: A watchdog's store was deleted.
+              description: >-
+                The store of ci@box1 was found missing, with its queued prompts and the sessions that were down. Run:
+                hostagent doctor
+              runbook_url: file:///usr/share/doc/hostagent/runbook.md#hostagentstorelost
+
+  - name: HostagentNotificationsPending is pending, fires, recovers, and ends when its series is absent
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_notifications_pending{job="hostagent", instance="box1", user="ci"}'
+        values: 0x4 1x24 0x9 1x19 stale
+    promql_expr_test:
+      - eval_time: 4m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+      - eval_time: 19m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentNotificationsPending", alertstate="pending"}', value: 1}
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentNotificationsPending", alertstate="firing"}', value: 1}
+      - eval_time: 30m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+      - eval_time: 59m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentNotificationsPending", alertstate="firing"}', value: 1}
+      - eval_time: 60m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: HostagentNotificationsPending
+        exp_alerts:
+          - exp_labels: {severity: warning, job: hostagent, instance: box1, user: ci}
+            exp_annotations:
+              summary: Notifications are not being delivered.
+              description: >-
+                ci@box1 has 1 notification(s) that nobody has received. Run: hostagent ls --needs-me
+              runbook_url: file:///usr/share/doc/hostagent/runbook.md#hostagentnotificationspending
+
+  - name: HostagentWatchdogDisplaced is pending, fires, recovers, and ends when its series is absent
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'up{job="hostagent", instance="box1", user="ci"}'
+        values: 1x59 stale
+      - series: 'hostagent_build_info{job="hostagent", instance="box1", user="ci"}'
+        values: 1x4 stale _x24 1x9 stale
+      - series: 'up{job="hostagent", instance="box1", user="dev"}'
+        values: 1x60
+      - series: 'hostagent_build_info{job="hostagent", instance="box1", user="dev"}'
+        values: 1x60
+    promql_expr_test:
+      - eval_time: 4m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+      - eval_time: 9m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentWatchdogDisplaced", alertstate="pending"}', value: 1}
+      - eval_time: 10m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentWatchdogDisplaced", alertstate="firing"}', value: 1}
+      - eval_time: 30m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+      - eval_time: 59m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentWatchdogDisplaced", alertstate="firing"}', value: 1}
+      - eval_time: 60m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: HostagentWatchdogDisplaced
+        exp_alerts:
+          - exp_labels: {severity: critical, job: hostagent, instance: box1, user: ci}
+            exp_annotations:
+              summary: Something else answers at a watchdog's address.
+              description: >-
+                The address of ci@box1 does not serve that user's metrics, so the user's sessions raise no alerts. Run:
+                hostagent doctor
+              runbook_url: file:///usr/share/doc/hostagent/runbook.md#hostagentwatchdogdisplaced
+
+  # A watchdog is listed for minutes 10 to 12, and another reports under another job from minute 30.
+  - name: HostagentNoWatchdogs is pending, fires, recovers, and ends when any job has a watchdog
+    interval: 1m
+    input_series:
+      - series: 'up{job="hostagent", instance="box1", user="ci"}'
+        values: _x10 0x2 stale
+      - series: 'hostagent_build_info{job="node", instance="box2", user="ci"}'
+        values: _x30 1x10
+    promql_expr_test:
+      - eval_time: 4m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentNoWatchdogs", alertstate="pending"}', value: 1}
+      - eval_time: 5m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentNoWatchdogs", alertstate="firing"}', value: 1}
+      - eval_time: 10m
+        expr: count by (alertname, alertstate) (ALERTS{alertname="HostagentNoWatchdogs"})
+        exp_samples: []
+      - eval_time: 29m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentNoWatchdogs", alertstate="firing"}', value: 1}
+      - eval_time: 30m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+
   # The timestamp stands still for minutes 2 to 29 and from 39, and is gone at 60.
   - name: HostagentWatchdogStale is pending, fires, recovers, and ends when its series is absent
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_watchdog_last_pass_timestamp_seconds{job="node", instance="box1", user="ci"}'
         values: 0+60x2 120x26 1800+60x9 2340x19 stale
     promql_expr_test:
@@ -541,6 +749,7 @@ tests:
   - name: HostagentMetricsMissing is pending, fires, recovers, and ends when its series is absent for a day
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_watchdog_last_pass_timestamp_seconds{job="node", instance="box1", user="ci"}'
         values: 0+60x4 stale _x24 1800+60x9 stale
     promql_expr_test:
@@ -577,15 +786,170 @@ tests:
               runbook_url: file:///usr/share/doc/hostagent/runbook.md#hostagentmetricsmissing
 
   # From here on, a fault lasts for the whole test.
-  - name: a resumed session that owes nothing raises nothing, even at a dialog
+  - name: a session that is queued behind max_active raises nothing
     interval: 1m
     input_series:
-      - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", session="api"}'
+      - *elsewhere
+      - series: 'hostagent_session_state{job="hostagent", instance="box1", user="ci", session="api", state="queued"}'
         values: 1x20
-      - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", session="api"}'
+      - series: 'hostagent_session_waits_for_group{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+      - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+      - series: 'hostagent_session_move{job="hostagent", instance="box1", user="ci", session="api", move="agent"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+
+  - name: a resumed session whose nudge waits for a place in its group raises nothing
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_state{job="hostagent", instance="box1", user="ci", session="api", state="idle"}'
+        values: 1x20
+      - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+      - series: 'hostagent_session_waits_for_group{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+      - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+
+  - name: a resumed session that waits for the world raises nothing
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_state{job="hostagent", instance="box1", user="ci", session="api", state="idle"}'
+        values: 1x20
+      - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+      - series: 'hostagent_session_move{job="hostagent", instance="box1", user="ci", session="api", move="world"}'
+        values: 1x20
+      - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", user="ci", session="api"}'
         values: 0x20
-      - series: 'hostagent_session_blocked{job="hostagent", instance="box1", session="api", reason="dialog"}'
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+
+  - name: a turn that hangs is stalled
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_state{job="hostagent", instance="box1", user="ci", session="api", state="working"}'
         values: 1x20
+      - series: 'hostagent_session_stalled{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+      - series: 'hostagent_session_needs{job="hostagent", instance="box1", user="ci", session="api", alarm="stalled"}'
+        values: 1x20
+      - series: 'hostagent_session_move{job="hostagent", instance="box1", user="ci", session="api", move="person"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentSessionStalled", alertstate="firing"}', value: 1}
+
+  - name: a turn that is not retried raises one alert once it has stalled too
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_stalled{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+      - series: 'hostagent_session_needs{job="hostagent", instance="box1", user="ci", session="api", alarm="stalled"}'
+        values: 1x20
+      - series: 'hostagent_session_needs{job="hostagent", instance="box1", user="ci", session="api", alarm="turn-failed"}'
+        values: 1x20
+      - series: 'hostagent_session_move{job="hostagent", instance="box1", user="ci", session="api", move="person"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentSessionNeedsYou", alertstate="firing"}', value: 1}
+
+  - name: a person's move with no alarm raises an alert
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_state{job="hostagent", instance="box1", user="ci", session="api", state="stopped"}'
+        values: 1x20
+      - series: 'hostagent_session_move{job="hostagent", instance="box1", user="ci", session="api", move="person"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentSessionNeedsYou", alertstate="firing"}', value: 1}
+
+  - name: a record that cannot be read raises one alert
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_state{job="hostagent", instance="box1", user="ci", session="api", state="unknown"}'
+        values: 1x20
+      - series: 'hostagent_session_needs{job="hostagent", instance="box1", user="ci", session="api", alarm="store"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentSessionNeedsYou", alertstate="firing"}', value: 1}
+
+  - name: a rejected prompt is undelivered
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_prompts{job="hostagent", instance="box1", user="ci", session="api", state="rejected"}'
+        values: 1x20
+      - series: 'hostagent_session_needs{job="hostagent", instance="box1", user="ci", session="api", alarm="prompt-rejected"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentPromptUndelivered", alertstate="firing"}', value: 1}
+
+  - name: a target that is listed without a user is not displaced by its own watchdog
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'up{job="hostagent", instance="box1"}'
+        values: 1x20
+      - series: 'hostagent_build_info{job="hostagent", instance="box1", user="ci"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
+
+  - name: a user who has left the list is missed although another user of the box is down
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_watchdog_last_pass_timestamp_seconds{job="hostagent", instance="box1", user="ci"}'
+        values: 0 stale
+      - series: 'up{job="hostagent", instance="box1", user="dev"}'
+        values: 0x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS{user="ci"})
+        exp_samples:
+          - {labels: '{alertname="HostagentMetricsMissing", alertstate="firing"}', value: 1}
+
+  - name: the loopback address is not missed once the host has a name
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'up{job="hostagent", instance="127.0.0.1:19747"}'
+        values: 1 stale
+      - series: 'hostagent_watchdog_last_pass_timestamp_seconds{job="hostagent", instance="127.0.0.1:19747"}'
+        values: 0 stale
     promql_expr_test:
       - eval_time: 20m
         expr: count by (alertname, alertstate) (ALERTS)
@@ -594,6 +958,7 @@ tests:
   - name: a resumed session in its first turn raises nothing
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", session="api"}'
         values: 1x20
       - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", session="api"}'
@@ -608,6 +973,7 @@ tests:
   - name: a resumed session that has also stalled raises one alert
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", session="api"}'
         values: 1x20
       - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", session="api"}'
@@ -623,6 +989,7 @@ tests:
   - name: a resumed session that owes work and needs a login raises one alert
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", session="api"}'
         values: 1x20
       - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", session="api"}'
@@ -642,6 +1009,7 @@ tests:
   - name: a stopped session with an open lease raises one alert
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_stalled{job="hostagent", instance="box1", session="api"}'
         values: 1x20
       - series: 'hostagent_session_state{job="hostagent", instance="box1", session="api", state="stopped"}'
@@ -657,6 +1025,7 @@ tests:
   - name: an expired prompt is undelivered
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_prompts{job="hostagent", instance="box1", session="api", state="expired"}'
         values: 1x20
     promql_expr_test:
@@ -668,6 +1037,7 @@ tests:
   - name: an unreachable watchdog raises one alert
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'up{job="hostagent", instance="box1"}'
         values: 1 0x19
       - series: 'hostagent_watchdog_last_pass_timestamp_seconds{job="hostagent", instance="box1"}'
@@ -681,6 +1051,7 @@ tests:
   - name: two users of one box with a session of the same name do not raise an alert between them
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_resumed_idle{job="node", instance="box1", session="api", user="ci"}'
         values: 1x20
       - series: 'hostagent_session_owes_work{job="node", instance="box1", session="api", user="ci"}'
@@ -697,6 +1068,7 @@ tests:
   - name: two users of one box do not hide each other's alerts
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_resumed_idle{job="node", instance="box1", session="api", user="ci"}'
         values: 1x20
       - series: 'hostagent_session_owes_work{job="node", instance="box1", session="api", user="ci"}'
@@ -737,6 +1109,7 @@ tests:
   - name: two boxes with a session of the same name do not raise an alert between them
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", session="api"}'
         values: 1x20
       - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", session="api"}'
@@ -753,6 +1126,7 @@ tests:
   - name: two boxes do not hide each other's alerts
     interval: 1m
     input_series:
+      - *elsewhere
       - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", session="api"}'
         values: 1x20
       - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", session="api"}'

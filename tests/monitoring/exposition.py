@@ -6,6 +6,8 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from hostagent.model.settings import ALARMS
+
 STATES = [
     *("queued", "starting", "working", "idle", "blocked", "running"),
     *("parked", "stopped", "finished", "failed", "unknown"),
@@ -18,7 +20,10 @@ SESSION_METRICS = {
     "info": {"backend": ["claude"], "group": ["team"]},
     "blocked": {"reason": ["dialog", "login", "limit"]},
     "leases": {"state": ["open", "stranded", "expired"]},
-    "prompts": {"state": ["queued", "unconfirmed", "cancelled", "expired"]},
+    "prompts": {"state": ["queued", "unconfirmed", "cancelled", "expired", "rejected"]},
+    "move": {"move": ["person", "agent", "world"]},
+    "needs": {"alarm": ALARMS},
+    "waits_for_group": {},
     "resumed_idle": {},
     "owes_work": {},
     "stalled": {},
@@ -34,11 +39,13 @@ SESSION_METRICS = {
 BOX_METRICS = {
     "lease_outcomes_total": {"outcome": OUTCOMES},
     "nudges_total": {"cause": ["resumed", "retry", "unblocked", "stalled"]},
-    "receipts_total": {"state": ["confirmed", "unconfirmed", "expired", "cancelled"]},
+    "receipts_total": {"state": ["confirmed", "unconfirmed", "expired", "cancelled", "rejected"]},
     "build_info": {"version": ["1.0"]},
     "leases_stranded": {},
     "leases_expired": {},
+    "notifications_pending": {},
     "settings_valid": {},
+    "store_lost": {},
     "watchdog_last_pass_timestamp_seconds": {},
 }
 LABELS = {f"hostagent_session_{name}": labels for name, labels in SESSION_METRICS.items()}
@@ -48,11 +55,11 @@ LABELS |= {f"hostagent_{name}": labels for name, labels in BOX_METRICS.items()}
 def unknown_in(expr):
     """The metric names and label values in a query that the watchdog does not export."""
     unknown = []
-    for name, matchers in re.findall(r"(hostagent_\w+)(\{.*?\})?", expr):
+    for name, matchers in re.findall(r"(?s)(hostagent_\w+)(\{.*?\})?", expr):
         if name not in LABELS:
             unknown.append(name)
             continue
-        for label, values in re.findall(r'(\w+)=~?"([^$"][^"]*)"', matchers):
+        for label, values in re.findall(r'(\w+)(?:=~?|!~)"([^$"][^"]*)"', matchers):
             unknown += [f"{name} {label}={v}" for v in values.split("|") if v not in LABELS[name].get(label, [])]
     return unknown
 
@@ -72,7 +79,8 @@ def _lines(prefix, metrics, ones, common):
         for values in zip(*split.values(), strict=True) if split else [()]:
             labels = ",".join(f'{key}="{value}"' for key, value in [*common.items(), *zip(split, values, strict=True)])
             value = time.time() if "timestamp" in name else int("=".join([name, *values[:1]]) in ones)
-            lines.append(f"{prefix}{name}{{{labels}}} {value}\n")
+            if value or name != "needs":  # an alarm that is not raised has no series
+                lines.append(f"{prefix}{name}{{{labels}}} {value}\n")
     return lines
 
 

@@ -118,7 +118,7 @@ def test_a_filter_is_multi_select_and_follows_the_time_range(name):
     assert variable["datasource"] == DATASOURCE
     assert variable["multi"] and variable["includeAll"]
     assert variable["refresh"] == 2
-    # The listener's series have no user label, which only .* matches.
+    # A target may be listed without a user label, which only .* matches.
     assert variable["allValue"] == (".*" if name == "user" else ".+")
     assert unknown_in(variable["query"]) == []
 
@@ -152,8 +152,7 @@ def test_a_panel_uses_only_exported_metrics_and_obeys_the_filters(panel):
         selectors = re.findall(r"\b(hostagent_\w+|up)\b(\{.*?\})?", target["expr"])
         assert selectors
         for metric, matchers in selectors:
-            filters = ["job", "instance"]
-            filters += ["user"] if metric != "up" else []
+            filters = ["job", "instance", "user"]
             filters += ["session"] if metric.startswith("hostagent_session_") else []
             assert [name for name in filters if f'{name}=~"${name}"' not in matchers] == [], metric
 

@@ -25,7 +25,7 @@ def test_an_ignored_nudge_fires_the_alert_a_turn_clears_it_and_every_panel_has_d
     exposition = machine.scrape()
     run("promtool", "check", "metrics", input=exposition)
     served = {
-        x.name: set(x.labels) - {"session"}
+        x.name: set(x.labels) - {"session", "user"}
         for family in text_string_to_metric_families(exposition)
         for x in family.samples
     }
@@ -40,3 +40,19 @@ def test_an_ignored_nudge_fires_the_alert_a_turn_clears_it_and_every_panel_has_d
         machine.press("owes", "C-u")
         machine.cli("send", "owes", "carry on", "--reply")
         until(lambda: not server.alerts("HostagentResumedIdle"), "the alert to clear")
+
+
+def test_a_queue_behind_max_active_raises_nothing_and_a_persons_move_raises_its_alert(machine, tmp_path):
+    if reason := prometheus.unavailable():
+        pytest.skip(reason)
+    machine.configure("groups: {batch: {max_active: 1}}\nnudge: {enabled: false}")
+    machine.agent("first", "--group", "batch", prompt="[[hold]]")
+    machine.cli("add", "second", "--agent", "claude", "--group", "batch", "--prompt", "go", "--no-wait")
+    machine.agent("broke", prompt="[[err 529]]")
+    until(lambda: machine.metric("session_waits_for_group", session="second"), "the wait for a place")
+    assert machine.status("second")["state"] == "queued"
+
+    with prometheus.Prometheus(tmp_path, prefix=machine.network.enter, hold="1s") as server:
+        [alert] = until(lambda: server.alerts("HostagentSessionNeedsYou", "firing"), "the alert")
+        assert alert["annotations"]["description"].startswith("broke on root@box waits for a person (turn-failed).")
+        assert [x["labels"] for x in server.alerts() if "session" in x["labels"]] == [alert["labels"]]

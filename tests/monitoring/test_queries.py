@@ -3,20 +3,23 @@
 import pytest
 
 from tests.monitoring.exposition import STATES, exposition, serving
-from tests.support import network
-from tests.support.prometheus import Prometheus, dashboard_queries, unavailable
+from tests.support.prometheus import Prometheus, dashboard, dashboard_queries, unavailable
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.monitoring, pytest.mark.skipif(bool(unavailable()), reason=str(unavailable()))]
 
-RESUMED_IDLE = "state=idle resumed_idle owes_work leases=open"
+RESUMED_IDLE = "state=idle resumed_idle owes_work leases=open move=agent"
 LISTENER = {
     "api": RESUMED_IDLE,
     "docs": "state=idle resumed_idle",
-    "web": "state=blocked blocked=login",
-    "loop": "state=failed crash_looping",
-    "old": "state=stopped leases=stranded",
-    "slow": "state=idle owes_work stalled leases=expired prompts=unconfirmed prompts=cancelled",
+    "web": "state=blocked blocked=login needs=blocked move=person",
+    "loop": "state=failed crash_looping needs=failed needs=crash-looping",
+    "old": "state=stopped leases=stranded needs=stranded move=person",
+    "slow": "state=idle owes_work stalled leases=expired prompts=unconfirmed prompts=cancelled needs=stalled",
+    "held": "state=idle owes_work needs=prompt-held move=person",
+    "cut": "state=stopped owes_work move=person",
+    "waits": "state=idle resumed_idle move=world",
+    "next": "state=queued waits_for_group owes_work move=agent",
 }
 
 
@@ -32,18 +35,19 @@ def textfiles():
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
     with (
-        serving(lambda: exposition(LISTENER)) as listener,
+        serving(lambda: exposition(LISTENER, user="me")) as listener,
+        serving(lambda: exposition({"api": RESUMED_IDLE}, user="intruder")) as displaced,
         serving(textfiles) as node,
         serving(lambda: "not metrics") as broken,
         Prometheus(
             tmp_path_factory.mktemp("fleet"),
-            [listener, broken],
+            {listener: "me", broken: "down", displaced: "displaced"},
             other_jobs={"node": [node], "unrelated": [broken]},
             hold="1s",
         ) as prometheus,
     ):
         scraped = "count_over_time(hostagent_build_info[1m]) > 2 or count_over_time(up[1m]) > 2"
-        until(lambda: len(prometheus.query(scraped)) == 8, "every target to be scraped")
+        until(lambda: len(prometheus.query(scraped)) == 9, "every target to be scraped")
         yield prometheus
 
 
@@ -61,6 +65,10 @@ def test_every_dashboard_query_returns_data(fleet, job):
 @pytest.mark.parametrize(
     ("panel", "everywhere"),
     [
+        ("Your move", 6),
+        ("The agent's move", 3),
+        ("The world's move", 1),
+        ("Unsent notifications", 0),
         ("Resumed idle", 2),
         ("Stalled", 1),
         ("Blocked", 1),
@@ -68,7 +76,7 @@ def test_every_dashboard_query_returns_data(fleet, job):
         ("Stranded leases", 1),
         ("Expired leases", 1),
         ("Failed prompts", 2),
-        ("Watchdogs down", 1),
+        ("Watchdogs down", 2),
     ],
 )
 def test_the_top_row_counts_what_needs_a_person(fleet, panel, everywhere):
@@ -83,16 +91,18 @@ def test_no_panel_shows_a_reassuring_zero_without_a_watchdog(fleet):
 def test_the_table_gives_each_session_with_its_cause(fleet):
     rows = answer(fleet, "Sessions that need you/A")
     assert {(labels.get("user"), labels["session"], labels["why"]) for labels, _ in rows} == {
-        (None, "api", "resumed idle, owes work"),
+        ("me", "api", "resumed idle, owes work"),
         ("ci", "api", "resumed idle, owes work"),
-        (None, "web", "blocked: login"),
-        (None, "loop", "crash loop"),
-        (None, "loop", "failed"),
-        (None, "old", "stranded lease"),
-        (None, "slow", "stalled"),
-        (None, "slow", "expired lease"),
-        (None, "slow", "unconfirmed prompt"),
-        (None, "slow", "cancelled prompt"),
+        ("me", "web", "blocked: login"),
+        ("me", "loop", "crash loop"),
+        ("me", "loop", "failed"),
+        ("me", "old", "stranded lease"),
+        ("me", "slow", "stalled"),
+        ("me", "slow", "expired lease"),
+        ("me", "slow", "unconfirmed prompt"),
+        ("me", "slow", "cancelled prompt"),
+        ("me", "held", "prompt-held"),
+        ("me", "cut", "your move"),
     }
 
 
@@ -104,16 +114,19 @@ def test_the_timeline_has_a_lane_for_each_users_session(fleet):
 
 def test_each_fault_fires_its_alert(fleet):
     expected = {
-        ("HostagentResumedIdle", None, "api"),
+        ("HostagentResumedIdle", "me", "api"),
         ("HostagentResumedIdle", "ci", "api"),
-        ("HostagentSessionBlocked", None, "web"),
-        ("HostagentSessionCrashLooping", None, "loop"),
-        ("HostagentLeaseStranded", None, "old"),
-        ("HostagentSessionStalled", None, "slow"),
-        ("HostagentLeaseExpired", None, "slow"),
-        ("HostagentPromptUnconfirmed", None, "slow"),
-        ("HostagentPromptUndelivered", None, "slow"),
-        ("HostagentWatchdogDown", None, None),
+        ("HostagentSessionBlocked", "me", "web"),
+        ("HostagentSessionCrashLooping", "me", "loop"),
+        ("HostagentLeaseStranded", "me", "old"),
+        ("HostagentSessionStalled", "me", "slow"),
+        ("HostagentLeaseExpired", "me", "slow"),
+        ("HostagentPromptUnconfirmed", "me", "slow"),
+        ("HostagentPromptUndelivered", "me", "slow"),
+        ("HostagentSessionNeedsYou", "me", "held"),
+        ("HostagentSessionNeedsYou", "me", "cut"),
+        ("HostagentWatchdogDown", "down", None),
+        ("HostagentWatchdogDisplaced", "displaced", None),
     }
 
     def firing():
@@ -128,8 +141,24 @@ def test_a_query_that_does_not_parse_is_refused(fleet):
         fleet.query("sum(")
 
 
-@pytest.mark.skipif(bool(network.unavailable()), reason=str(network.unavailable()))
+def test_a_removed_session_leaves_no_row_in_any_table(tmp_path):
+    sessions = {"api": RESUMED_IDLE, "gone": RESUMED_IDLE}
+    tables = {panel["title"] for panel in dashboard()["panels"] if panel["type"] == "table"}
+    queries = [query for query in dashboard_queries() if query.name.partition("/")[0] in tables]
+
+    def rows(name):
+        return {x.name for x in queries if any(labels.get("session") == name for labels, _ in server.answer(x))}
+
+    with (
+        serving(lambda: exposition(dict(sessions), user="me")) as address,
+        Prometheus(tmp_path, {address: "me"}) as server,
+    ):
+        until(lambda: "All sessions/D" in rows("gone"), "the session's restarts")
+        del sessions["gone"]
+        until(lambda: not rows("gone"), lambda: rows("gone"))
+        assert "All sessions/D" in rows("api")
+
+
 def test_the_shipped_configuration_reports_a_box_without_a_watchdog(tmp_path):
-    with network.Network() as empty, Prometheus(tmp_path, prefix=empty.enter, hold="1s") as prometheus:
-        [alert] = until(lambda: prometheus.alerts("HostagentWatchdogDown", "firing"))
-    assert alert["annotations"]["description"].startswith("127.0.0.1:19747 does not answer")
+    with Prometheus(tmp_path, {}, hold="1s") as prometheus:
+        until(lambda: prometheus.alerts("HostagentNoWatchdogs", "firing"), "the alert")

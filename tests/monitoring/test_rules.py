@@ -66,3 +66,23 @@ def test_promtool_accepts_the_configuration():
 @needs_promtool
 def test_the_promtool_tests_pass():
     assert "SUCCESS" in run("promtool", "test", "rules", RULE_TESTS).stdout
+
+
+def test_every_alarm_has_an_alert():
+    """HostagentSessionNeedsYou takes each alarm that it does not leave to one of these."""
+    own_alerts = {
+        "failed": 'state="failed"',
+        "crash-looping": "hostagent_session_crash_looping == 1",
+        "blocked": "hostagent_session_blocked == 1",
+        "stalled": "hostagent_session_stalled == 1",
+        "stranded": 'hostagent_session_leases{state="stranded"}',
+        "expired": 'hostagent_session_leases{state="expired"}',
+        "prompt-unconfirmed": 'hostagent_session_prompts{state="unconfirmed"}',
+        **dict.fromkeys(("prompt-cancelled", "prompt-expired", "prompt-rejected"), "cancelled|expired|rejected"),
+    }
+    exprs = {rule["alert"]: rule["expr"] for rule in alert_rules()}
+    left_out = "|".join(re.findall(r'alarm!~"(.*?)"', exprs.pop("HostagentSessionNeedsYou"))).split("|")
+    assert sorted(left_out) == sorted(own_alerts)
+    assert [
+        alarm for alarm, text in own_alerts.items() if not any(text in x.split("\n")[0] for x in exprs.values())
+    ] == []
