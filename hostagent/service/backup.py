@@ -69,7 +69,9 @@ def create(context: Context, path: str) -> Backup:
         for record in found:
             if terminal := _terminal(context, record):
                 writer.add_bytes(f"sessions/{record.id}/{snapshots.FILE}", snapshots.encode(terminal).encode())
-            if conversations.add(context, record, writer, scratch):
+            if sources := conversations.sources(context, record, scratch):
+                for name, source in sources.items():
+                    writer.add(name, source)
                 saved.append(record.name)
             elif record.conversation.had_turn:
                 missing.append(record.name)
@@ -205,7 +207,7 @@ def _present(paths: Paths) -> set[str]:
 def _all_down(paths: Paths) -> Iterator[None]:
     """Stop the watchdog and every session, and afterwards start the watchdog again."""
     answers = systemctl.answers(paths)
-    watched = answers and systemctl.attempt(paths, "is-enabled", unit_names.WATCHDOG).ok
+    watched = answers and any(systemctl.attempt(paths, x, unit_names.WATCHDOG).ok for x in ("is-enabled", "is-active"))
     try:
         if watched:
             systemctl.call(paths, "stop", unit_names.WATCHDOG, timeout=_LONGEST_STOP)

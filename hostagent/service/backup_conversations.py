@@ -8,7 +8,8 @@ from hostagent import agents
 from hostagent.agents import storage
 from hostagent.agents.common.base import Place
 from hostagent.agents.opencode import storage as opencode
-from hostagent.host import archive, files
+from hostagent.host import files
+from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
 from hostagent.service import environment, transcripts
 from hostagent.service.context import Context
@@ -21,20 +22,22 @@ def folder_of(record: Record) -> str:
     return f"conversations/{record.id}"
 
 
-def add(context: Context, record: Record, writer: archive.Writer, scratch: str) -> bool:
-    """Add the session's conversation to an archive, and return whether there is one."""
+def sources(context: Context, record: Record, scratch: str) -> dict[str, str]:
+    """Return the files that hold the session's conversation, by their names in an archive. A failure is a warning."""
     if not (place := _place(record)):
-        return False
+        return {}
     backend, conversation = record.spec.backend, place.conversation or ""
-    if backend == "opencode":
-        found = {_ROWS: rows} if opencode.export(place, rows := f"{scratch}/{record.id}.db") else {}
-    else:
-        transcripts.keep(context, record)
-        folders = (transcripts.kept_folder(context, record), storage.conversations(backend).find_folder(place))
-        found = {name: f"{x}/{name}" for x in folders for name in transcripts.names(backend, conversation, x)}
-    for name, path in found.items():
-        writer.add(f"{folder_of(record)}/{name}", path)
-    return bool(found)
+    try:
+        if backend == "opencode":
+            found = {_ROWS: rows} if opencode.export(place, rows := f"{scratch}/{record.id}.db") else {}
+        else:
+            transcripts.keep(context, record)
+            folders = (transcripts.kept_folder(context, record), storage.conversations(backend).find_folder(place))
+            found = {name: f"{x}/{name}" for x in folders for name in transcripts.names(backend, conversation, x)}
+    except OSError as error:
+        context.warn(record.name, f"cannot read its conversation: {HostagentError.of(error).cause}")
+        return {}
+    return {f"{folder_of(record)}/{name}": path for name, path in found.items() if os.access(path, os.R_OK)}
 
 
 def names(record: Record, unpacked: str) -> list[str]:

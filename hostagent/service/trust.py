@@ -42,9 +42,9 @@ def check(context: Context, spec: Spec, env: Mapping[str, str]) -> None:
             "name the project's own directory with -C DIR, or use --no-trust",
         )
     if spec.backend in storage.SAVING_TRUST:
-        with _listed(context) as grants:
-            if not spec.trust and grants:
-                _isolate(spec, _grant_for(spec, env), _needed(grants, records.select(context.db)))
+        grants = _current(context)
+        if not spec.trust and _is_near(own := _grant_for(spec, env), grants):
+            _isolate(spec, own, _needed(grants, records.select(context.db)))
 
 
 def grant(context: Context, record: Record, env: Mapping[str, str]) -> Mapping[str, str]:
@@ -52,13 +52,13 @@ def grant(context: Context, record: Record, env: Mapping[str, str]) -> Mapping[s
     spec, number = record.spec, record.id
     if spec.backend not in storage.SAVING_TRUST:
         return {}
-    own, agent, seen = _grant_for(spec, env), storage.trust(spec.backend), _read(context)
+    own, agent, seen = _grant_for(spec, env), storage.trust(spec.backend), _current(context)
     if spec.trust:
         # Most launches find all in place, and need not queue for the lock.
-        if seen is None or number not in seen.get(own, [number]) or own.directory not in agent.trusted(own.file):
+        if number not in seen.get(own, [number]) or own.directory not in agent.trusted(own.file):
             _save(context, own, number)
         return {}
-    if seen is not None and not any(x.file == own.file and x.directory in agent.covering(own.directory) for x in seen):
+    if not _is_near(own, seen):
         return {}
     with _listed(context) as grants:
         needed = _withdraw(grants, records.select(context.db))
@@ -103,6 +103,12 @@ def _grant_for(spec: Spec, env: Mapping[str, str]) -> Grant:
     return Grant(spec.backend, home, file, os.path.realpath(spec.directory))
 
 
+def _is_near(own: Grant, grants: _Grants) -> bool:
+    """Return whether any of the grants would cover a session's directory."""
+    directories = {x.directory for x in grants if x.file == own.file}
+    return bool(directories) and not directories.isdisjoint(storage.trust(own.agent).covering(own.directory))
+
+
 def _needed(grants: _Grants, found: list[Record]) -> dict[Grant, list[Spec]]:
     """Return the grants that sessions still ask for, with their definitions."""
     asking: dict[tuple[str, str], list[Record]] = {}
@@ -133,15 +139,11 @@ def _isolate(spec: Spec, own: Grant, given: Mapping[Grant, list[Spec]]) -> Mappi
     """Return the variables that keep a session without --trust off the trust in `given`, or refuse the session."""
     agent = storage.trust(spec.backend)
     ours = {x.directory: specs for x, specs in given.items() if x.file == own.file}
-    covering = [x for x in agent.covering(own.directory) if x in ours]
-    if not covering:
-        return {}
     trusted = agent.trusted(own.file)
-    if any(x in trusted and x not in ours for x in agent.covering(own.directory)):  # by the user
+    borrowed = [x for x in agent.covering(own.directory) if x in trusted]
+    if not borrowed or any(x not in ours for x in borrowed):  # nothing covers it, or the user's own trust does
         return {}
-    if own.directory in trusted and any(agent.loads_project(x.args) for x in ours.get(own.directory, [])):
-        return {}
-    if not (borrowed := [x for x in covering if x in trusted]):
+    if own.directory in borrowed and any(agent.loads_project(x.args) for x in ours[own.directory]):
         return {}
     if agent.IGNORE_SAVED_TRUST:
         return agent.IGNORE_SAVED_TRUST
@@ -163,6 +165,13 @@ def _read(context: Context) -> _Grants | None:
             return {Grant(*fields): sessions for fields, sessions in json.load(file)}
     except (FileNotFoundError, TypeError, ValueError):
         return None
+
+
+def _current(context: Context) -> _Grants:
+    if (grants := _read(context)) is not None:
+        return grants
+    with _listed(context) as rebuilt:
+        return rebuilt
 
 
 def _write(context: Context, grants: _Grants) -> None:

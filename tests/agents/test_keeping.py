@@ -68,9 +68,11 @@ def test_a_backup_brings_the_conversation_to_a_box_with_another_home(rig):
         other = Rig(rig.agent, machine, model)
         (machine.home / "project").mkdir()
         machine.boot()
+        other.add("--prompt", "other work")  # so the agent has files and databases of its own here
+        other.turn("other work")
         machine.cli("restore", backup)
         assert other.wait(state="stopped")["directory"] == str(machine.home / "project")
         machine.cli("start", "--all")
         turn = other.ask("on the other box")
-        assert turn.mentions("the brief") and not turn.mentions("after the backup")
-        assert (other.status()["conversation"], len(model.turns())) == (conversation, 1)
+        assert [turn.mentions(x) for x in ("the brief", "after the backup", "other work")] == [True, False, False]
+        assert (other.status()["conversation"], len(model.turns())) == (conversation, 2)

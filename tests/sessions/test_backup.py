@@ -71,6 +71,24 @@ def test_a_backup_is_private_and_replaces_only_a_backup(machine):
     assert [path for path in state if b"hidden-token" in path.read_bytes()] == []
 
 
+def test_a_lost_transcript_costs_one_conversation_and_a_lost_store_no_backup(machine):
+    machine.agent("api")
+    machine.cli("stop", "api")
+    transcript(machine).unlink()
+    shutil.rmtree(f"{machine.paths.state}/sessions")
+    machine.agent("web")
+    made = machine.json("backup", "saved")
+    assert (made["conversations"], made["missing"]) == (["web"], ["api"])
+
+    saved = (machine.work / "saved").read_bytes()
+    os.unlink(machine.paths.store)
+    refused = machine.cli("backup", "saved", check=False)
+    assert (refused.returncode, "hostagent restore" in refused.stderr) == (1, True)
+    assert (machine.work / "saved").read_bytes() == saved
+    assert machine.json("restore", "saved")["sessions"] == ["api", "web"]
+    assert machine.json("backup", "saved")["sessions"] == ["api", "web"]
+
+
 def test_a_restore_under_running_sessions_launches_nothing_and_sends_nothing_twice(machine):
     before = machine.agent("api", "--lease", "pr-1")
     machine.behave("api", hold=True)

@@ -141,6 +141,11 @@ def test_a_new_url_alone_does_not_get_the_stored_key(places):
         places.set(places.add({URL: "u", KEY: "k"}), named={URL: "other"})
 
 
+def test_a_new_url_that_is_given_with_the_stored_key_gets_it(places):
+    spec = places.set(places.add(named={URL: "u", KEY: "k"}), named={URL: "other", KEY: "k"})
+    assert places.run(spec) == {URL: "other", KEY: "k"}
+
+
 def test_a_key_that_moves_to_an_env_file_is_erased(places):
     assert places.set(places.add({KEY: "old"}), file={KEY: "new"}).variables == []
 

@@ -52,6 +52,9 @@ def test_only_the_sessions_own_rows_leave_and_enter_opencodes_database(tmp_path)
     assert opencode.export(Place(str(first), "/old", "ours"), str(rows))
     assert b"hidden-" not in rows.read_bytes()
 
+    opencode.merge(Place(str(tmp_path / "fresh/new.db"), "/old", "ours"), str(rows), "/old")
+    assert sql(tmp_path / "fresh/new.db") == [("a", "saved"), ("b", "saved")]
+
     sql(second, SCHEMA + "ALTER TABLE message ADD COLUMN newer TEXT;")
     there = Place(str(second), "/new", "ours")
     opencode.merge(there, str(rows), "/old")

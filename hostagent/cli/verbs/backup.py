@@ -17,7 +17,7 @@ def _configure(parser: argparse.ArgumentParser) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     made = backup.create(connect(arguments), arguments.file)
     for name in made.missing:
-        output.warn(f"the transcript of {name} is gone, so the backup does not have its conversation")
+        output.warn(f"the backup lacks the conversation of {name}, whose transcript is gone or cannot be read")
     if arguments.json:
         output.print_json(made._asdict())
     else:
