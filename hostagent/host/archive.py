@@ -18,6 +18,7 @@ from hostagent.model.errors import BadInputError
 
 FORMAT = 1
 _MANIFEST = "hostagent-backup.json"
+_END = "end"  # tar itself does not tell an archive that was cut between two members from a whole one
 _LARGEST_MANIFEST = 2**20
 _DAMAGE = (EOFError, tarfile.TarError, gzip.BadGzipFile, zlib.error)
 
@@ -62,6 +63,7 @@ def writing(path: str, manifest: Mapping[str, object]) -> Iterator[Writer]:
                 writer = Writer(tar)
                 writer.add_bytes(_MANIFEST, json.dumps({"format": FORMAT, **manifest}).encode())
                 yield writer
+                writer.add_bytes(_END, b"")
             file.flush()
             os.fsync(descriptor)
         os.replace(draft, path)
@@ -93,7 +95,9 @@ def unpack(path: str, folder: str) -> tuple[dict[str, Any], list[str]]:
             names.append(member.name)
         while tar.fileobj and tar.fileobj.read(2**20):  # gzip checks its length and its checksum at the very end
             pass
-    return manifest, names
+        if _END not in names:
+            raise EOFError
+    return manifest, [name for name in names if name != _END]
 
 
 def unexpected(path: str, name: str) -> BadInputError:

@@ -179,6 +179,7 @@ def test_an_archive_that_is_not_whole_or_not_ours_is_refused_and_changes_nothing
 
     cases = [
         *((whole[:size], "is truncated") for size in (20, len(whole) // 2, len(whole) - 1)),
+        (rewritten(saved, lambda members: members.popitem()), "is truncated"),
         (whole[:-8] + bytes(4) + whole[-4:], "is damaged"),
         (b"", "is not a hostagent backup"),
         (Path(machine.paths.store).read_bytes(), "is not a hostagent backup"),
