@@ -65,8 +65,11 @@ def test_make_run_needs_no_root_where_the_packages_and_lingering_are_there(box):
     box.user("hostagent", *WEB, env=env)
     await_web(box)
     session, before = box.root("pgrep", "-f", "http.server").stdout, watchdog(box, "dev", "MainPID")
+    assert "sudo install -d -m 1777 /var/lib/hostagent/targets" in box.user("hostagent", "doctor", env=env).stdout
 
     builds.install_deb(box)
+    assert "/var/lib/hostagent/targets" not in box.user("hostagent", "doctor", env=env).stdout
+    assert "127.0.0.1:19747" in box.read("/var/lib/hostagent/targets/1000.json")
     box.root("apt-get", "remove", "--yes", "hostagent")
 
     assert (box.root("pgrep", "-f", "http.server").stdout, watchdog(box, "dev", "MainPID")) == (session, before)
