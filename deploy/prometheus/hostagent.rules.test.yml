@@ -877,7 +877,7 @@ tests:
     interval: 1m
     input_series:
       - *elsewhere
-      - series: 'hostagent_session_state{job="hostagent", instance="box1", user="ci", session="api", state="stopped"}'
+      - series: 'hostagent_session_state{job="hostagent", instance="box1", user="ci", session="api", state="idle"}'
         values: 1x20
       - series: 'hostagent_session_move{job="hostagent", instance="box1", user="ci", session="api", move="person"}'
         values: 1x20
@@ -886,6 +886,19 @@ tests:
         expr: count by (alertname, alertstate) (ALERTS)
         exp_samples:
           - {labels: '{alertname="HostagentSessionNeedsYou", alertstate="firing"}', value: 1}
+
+  - name: a turn that a person has cut off with stop raises nothing
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_state{job="hostagent", instance="box1", user="ci", session="api", state="stopped"}'
+        values: 1x20
+      - series: 'hostagent_session_move{job="hostagent", instance="box1", user="ci", session="api", move="person"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples: []
 
   - name: a record that cannot be read raises one alert
     interval: 1m

@@ -95,13 +95,18 @@ groups:
   - name: hostagent-work
     rules:
       # This covers each alarm that has no alert of its own, and any other debt that is a person's move.
+      # A person who has stopped a session in the middle of a turn knows of that debt.
       - alert: HostagentSessionNeedsYou
         expr: |
           hostagent_session_needs{
             alarm!~"failed|crash-looping|blocked|stalled|stranded|expired",
             alarm!~"prompt-unconfirmed|prompt-cancelled|prompt-expired|prompt-rejected"
           } == 1
-          or (hostagent_session_move{move="person"} == 1 unless on (job, instance, user, session) hostagent_session_needs)
+          or (
+            hostagent_session_move{move="person"} == 1
+            unless on (job, instance, user, session) hostagent_session_needs
+            unless on (job, instance, user, session) hostagent_session_state{state=~"stopped|finished"} == 1
+          )
         for: 5m
         labels:
           severity: warning

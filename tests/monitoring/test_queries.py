@@ -17,7 +17,8 @@ LISTENER = {
     "old": "state=stopped leases=stranded needs=stranded move=person",
     "slow": "state=idle owes_work stalled leases=expired prompts=unconfirmed prompts=cancelled needs=stalled",
     "held": "state=idle owes_work needs=prompt-held move=person",
-    "cut": "state=stopped owes_work move=person",
+    "cut": "state=idle owes_work move=person",
+    "halted": "state=stopped owes_work move=person",
     "waits": "state=idle resumed_idle move=world",
     "next": "state=queued waits_for_group owes_work move=agent",
 }
