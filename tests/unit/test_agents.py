@@ -1,4 +1,4 @@
-"""Each agent's launch, hooks and transcripts, in the forms that the real CLIs gave them."""
+"""Each agent's launch, hooks and conversations, in the forms that the real CLIs gave them."""
 
 import json
 import os
@@ -17,13 +17,13 @@ from hostagent.agents.common.base import Launch, Place, answering_hook_command, 
 from hostagent.model.errors import HostagentError
 
 ID = "01a2d59b-7e10-7a11-bc3d-7a2231b74878"
-START = 1_798_880_000
+START = 1_700_000_000
 claude, codex, copilot, gemini, opencode = map(agents.agent, "claude codex copilot gemini opencode".split())
 
 
-def launch(folder, args=(), env=None, conversation=None, trust=False, briefing=None):
+def launch(folder, args=(), env=None, conversation=None, trust=False, briefing=None, **last):
     env = {"HOME": str(folder), **(env or {})}
-    return Launch(args, str(folder), env, f"{folder}/home", f"{folder}/run", conversation, trust, briefing)
+    return Launch(args, str(folder), env, f"{folder}/home", f"{folder}/run", conversation, trust, briefing, **last)
 
 
 def transcript(home, agent, *entries):
@@ -36,8 +36,12 @@ def transcript(home, agent, *entries):
     }[agent.name]  # fmt: skip
     path.parent.mkdir(parents=True, exist_ok=True)
     times = (datetime.fromtimestamp(START + 1 + x, UTC).isoformat() for x in range(len(entries)))
-    path.write_text("".join(json.dumps({"timestamp": t, **x}) + "\n" for t, x in zip(times, entries, strict=True)))
+    path.write_text("".join(line(t, x) for t, x in zip(times, entries, strict=True)))
     return Place(str(home), "/work", ID, str(path), started_wall=START)
+
+
+def line(time, entry):
+    return json.dumps({"timestamp": time, **entry}, separators=(",", ":")) + "\n"
 
 
 def rollout(kind, **fields):
@@ -52,39 +56,7 @@ def message(kind, text, key=None):
     return {"id": key or text, "type": kind, "content": [{"text": text}] if kind == "user" else text}
 
 
-def codex_error(info, text=""):
-    return rollout("task_complete", error={"message": text, "codex_error_info": info})
-
-
-STOP = event("hook.start", hookType="agentStop")
 HEADING = {"sessionId": ID}
-ENDINGS = [
-    (codex, [rollout("task_complete", last_agent_message="yes"), rollout("token_count")], ("done", None, "yes")),
-    (codex, [rollout("task_complete"), rollout("task_started")], ("busy", None, None)),
-    (codex, [rollout("turn_aborted")], ("idle", None, None)),
-    (codex, [codex_error("other", "a 429 and a 401 in the text")], ("failed", None, None)),
-    (codex, [codex_error({"http_connection_failed": {"http_status_code": 401}})], ("failed", "login", None)),
-    (codex, [codex_error("usage_limit_exceeded")], ("failed", "limit", None)),
-    (copilot, [event("assistant.message", content="yes"), STOP], ("done", None, "yes")),
-    (copilot, [event("assistant.turn_start"), STOP | {"agentId": "inner"}], ("busy", None, None)),
-    (copilot, [event("abort")], ("idle", None, None)),
-    (copilot, [event("session.error", errorType="quota", statusCode=402)], ("failed", "limit", None)),
-    (copilot, [event("session.error", errorType="mcp")], None),
-    (copilot, [event("abort"), event("hook.start", hookType="userPromptSubmitted")], None),
-    (gemini, [message("info", "Request cancelled."), {"$set": {}}], ("idle", None, None)),
-    (gemini, [message("error", "[API Error: API key not valid]"), message("info", "F12")], ("failed", "login", None)),
-    (gemini, [message("error", "[API Error: You have exhausted your daily quota]")], ("failed", "limit", None)),
-    (gemini, [message("gemini", "[API Error: 429] is what you saw")], None),
-    (gemini, [message("error", "[API Error: 500]"), message("user", "again")], None),
-]
-
-
-@pytest.mark.parametrize(("agent", "entries", "expected"), ENDINGS, ids=[x[0].name for x in ENDINGS])
-def test_the_end_of_a_transcript_tells_the_state_of_this_run_only(agent, entries, expected, tmp_path):
-    place = transcript(tmp_path, agent, *entries)
-    signal = agent.read_status(place)
-    assert (signal and (signal.kind, signal.block, signal.reply)) == expected
-    assert agent.read_status(place._replace(started_wall=START + 60)) is None
 
 
 @pytest.mark.parametrize(
@@ -128,13 +100,6 @@ def test_gemini_is_loading_until_it_has_taken_up_its_transcript(tmp_path):
     assert gemini.is_loading(place._replace(pid=process.pid))
 
 
-@pytest.mark.parametrize(
-    ("agent", "entry"), [(codex, rollout("task_started")), (copilot, event("assistant.turn_start"))]
-)
-def test_the_start_of_a_known_turn_does_not_end_its_dialog(agent, entry, tmp_path):
-    assert agent.read_status(transcript(tmp_path, agent, entry)._replace(busy=True)) is None
-
-
 def test_a_database_that_cannot_be_read_is_not_a_missing_conversation(tmp_path):
     place = Place(opencode.home({"HOME": "/", "OPENCODE_DB": f"{tmp_path}/a?b.db"}), "/work", "ses_1")
     assert not opencode.has_turns(place)
@@ -146,8 +111,13 @@ def test_a_database_that_cannot_be_read_is_not_a_missing_conversation(tmp_path):
     assert opencode.has_turns(place)
 
 
-@given(entries=st.lists(st.dictionaries(st.text(max_size=3), st.text(max_size=5))), damage=st.binary(max_size=9))
-def test_a_damaged_line_costs_only_itself(entries, damage, tmp_path):
+@given(
+    entries=st.lists(st.dictionaries(st.text(max_size=3), st.text(max_size=5))),
+    damage=st.binary(max_size=9),
+    size=st.integers(0, 70_000),
+)
+def test_a_damaged_line_costs_only_itself_and_a_long_one_nothing(entries, damage, size, tmp_path):
+    entries = [*entries[:2], {"long": "x" * size}, *entries[2:]]
     lines = [json.dumps(entry, ensure_ascii=False).encode() for entry in entries]
     (tmp_path / "t").write_bytes(b"\n".join([*lines[:1], b'{"cut' + damage.replace(b"}", b""), *lines[1:]]))
     assert list(transcripts.oldest_first(f"{tmp_path}/t")) == entries
@@ -166,13 +136,6 @@ def test_a_damaged_line_costs_only_itself(entries, damage, tmp_path):
 )
 def test_a_subagents_hook_or_an_unknown_one_says_nothing(agent, hook, payload):
     assert agent.read_hook(hook, payload, START) is None
-
-
-def test_copilots_transcript_is_not_believed_while_it_is_behind_the_hooks(tmp_path):
-    place = transcript(tmp_path, copilot, STOP)
-    written = os.path.getmtime(place.transcript)
-    assert copilot.read_status(place._replace(heard_wall=written - 1)).kind == "done"
-    assert copilot.read_status(place._replace(heard_wall=written + 600)) is None
 
 
 def test_a_turn_of_gemini_that_ends_in_an_error_has_failed_whatever_it_said_before(tmp_path):
@@ -206,22 +169,26 @@ def test_claudes_own_settings_and_system_prompt_are_merged_with_ours(tmp_path):
     assert take_option(plan.args, "--append-system-prompt")[0] == ["Be brief.\n\nLeases."]
 
 
-@pytest.mark.parametrize("given", ["{", '{"hooks": ["x"]}', '{"hooks": {"Stop": 1}}', "missing.json"])
+@pytest.mark.parametrize(
+    "given", ["{", '{"hooks": ["x"]}', '{"hooks": {"Stop": 1}}', '{"permissions": {"allow": 1}}', "missing.json"]
+)
 def test_claudes_own_settings_are_refused_by_name_when_they_cannot_be_merged(tmp_path, given):
     with pytest.raises(HostagentError, match="--settings"):
-        claude.plan(launch(tmp_path, ["--settings", given]))
+        claude.plan(launch(tmp_path, ["--settings", given], briefing="Leases."))
 
 
 @pytest.mark.parametrize(
-    ("leaving", "started", "believed"), [(True, START, True), (False, START, False), (True, START + 20, False)]
+    ("leaving", "started", "written", "believed"),
+    [(True, 0, 10, True), (False, 0, 10, False), (False, 0, 30, True), (True, 20, 30, False)],
+    ids=["announced", "behind the hook", "its hook was lost", "another process"],
 )
 def test_claudes_status_names_a_new_conversation_only_for_the_process_that_left_the_old(
-    tmp_path, leaving, started, believed
+    tmp_path, leaving, started, written, believed
 ):
     (tmp_path / "sessions").mkdir()
-    status = {"sessionId": "other", "status": "idle", "startedAt": started * 1000}
+    status = {"sessionId": "other", "status": "idle", "startedAt": (START + started) * 1000}
     (tmp_path / "sessions/7.json").write_text(json.dumps(status))
-    os.utime(tmp_path / "sessions/7.json", (START + 30, START + 30))
+    os.utime(tmp_path / "sessions/7.json", (START + written, START + written))
     signal = claude.read_status(Place(str(tmp_path), "/work", ID, None, 7, START, START + 10, leaving=leaving))
     assert (signal and signal.conversation) == ("other" if believed else None)
 
@@ -258,3 +225,63 @@ def test_a_hook_answers_once_and_does_nothing_outside_hostagent(tmp_path):
     (tmp_path / "Event.answer").write_text("answer ")
     (tmp_path / "hook.sh").write_text("printf $1")
     assert [fire(), fire(HOSTAGENT_RUN=tmp_path), fire(HOSTAGENT_RUN=tmp_path)] == [b"", b"answer Event", b"Event"]
+
+
+MAY_SKIP = "--allow-dangerously-skip-permissions"
+MODES = [
+    (claude, "--dangerously-skip-permissions", "plan", f"--permission-mode plan {MAY_SKIP}"),
+    (claude, "--permission-mode=bypassPermissions", "default", f"--permission-mode default {MAY_SKIP}"),
+    (claude, "--permission-mode plan --verbose", "acceptEdits", "--permission-mode acceptEdits --verbose"),
+    (claude, "--permission-mode plan", "bypassPermissions", "--permission-mode plan"),
+    (claude, "--permission-mode auto", "something new", "--permission-mode default LOST"),
+    (gemini, "-y -m pro", "plan", "-m pro --approval-mode=plan"),
+    (gemini, "--approval-mode yolo", "yolo", "--approval-mode yolo"),
+    (gemini, "--approval-mode plan", "yolo", "--approval-mode plan LOST"),
+    (opencode, "--auto --agent build", "plan", "--agent plan"),
+    (opencode, "--auto --agent my-own", "my-own auto", "--auto --agent my-own"),
+    (opencode, "", "build auto", "--agent build LOST"),
+    (copilot, "--yolo --autopilot", "Plan, Manual Approval", "--mode plan"),
+    (copilot, "--yolo --autopilot", "Autopilot, Allow All", "--yolo --autopilot"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("agent", "args", "mode", "expected"), MODES, ids=[f"{x[0].name} {x[2]}" for x in MODES])
+def test_the_last_mode_is_kept_or_said_to_be_lost_and_never_widened(agent, args, mode, expected, tmp_path):
+    def theirs(plan):
+        return " ".join(
+            take_option(plan.args, "--session-id", "--settings", "--plugin-dir")[1] + ["LOST"] * plan.lost_mode
+        )
+
+    assert theirs(agent.plan(launch(tmp_path, args.split(), mode=mode))) == expected
+    assert theirs(agent.plan(launch(tmp_path, args.split()))) == args
+
+
+def test_a_change_of_permissions_that_only_the_transcript_has_is_not_undone(tmp_path):
+    settings = {"active_permission_profile": {"id": ":read-only"}, "approvals_reviewer": "user"}
+    transcript(tmp_path / "home", codex, rollout("thread_settings_applied", thread_settings=settings))
+    args = ["--yolo", "-c", "sandbox_mode=danger-full-access", "--search"]
+    plan = codex.plan(launch(tmp_path, args, conversation=ID, mode="bypassPermissions"))
+    assert [word for word in plan.args if word in args and word != "-c"] == ["--search"]
+    assert "--yolo" in codex.plan(launch(tmp_path, args, conversation=ID)).args
+
+    transcript(tmp_path / "home", copilot, event("session.permissions_changed", allowAllPermissions=False))
+    plan = copilot.plan(launch(tmp_path, ["--yolo"], conversation=ID, mode="Interactive, Allow All"))
+    assert ("--yolo" in plan.args, plan.env) == (False, {"COPILOT_ALLOW_ALL": "false"})
+
+
+@pytest.mark.parametrize("option", ["--worktree", "-w name", "--worktree=name", "-wname"])
+def test_claude_makes_another_worktree_only_when_it_has_none_to_return_to(option, tmp_path):
+    def planned(directory=tmp_path, **last):
+        given = launch(tmp_path, [*option.split(), "--verbose"], conversation=ID, **last)
+        plan = claude.plan(given._replace(directory=str(directory)))
+        return " ".join(plan.args[4:]), plan.directory
+
+    (tree := tmp_path / "tree").mkdir()
+    assert planned(last_directory=str(tree)) == ("--verbose", str(tree))
+    assert planned(last_directory=str(tmp_path)) == ("--verbose", None)
+    assert planned(last_directory=f"{tmp_path}/gone") == planned() == (f"{option} --verbose", None)
+
+    state = {"originalCwd": str(tmp_path), "worktreePath": str(tree)}
+    transcript(tmp_path / "home", claude, {"type": "worktree-state", "worktreeSession": state})
+    assert planned(last_directory=str(tree)) == planned() == ("--verbose", None)
+    assert planned(tmp_path / "home") == (f"{option} --verbose", None)

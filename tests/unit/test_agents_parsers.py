@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hostagent import agents
-from hostagent.agents.common import arguments, resets
+from hostagent.agents.common import arguments, failures, resets
 from hostagent.agents.common.base import take_option
 from hostagent.model.errors import BadInputError
 from hostagent.model.prompts import Receipt
@@ -31,6 +31,13 @@ def utc(*fields):
         ("resets 12am (Europe/Berlin)", utc(2027, 1, 2, 23, 0)),
         ("resets Jan 5, 9am (America/New_York)", utc(2027, 1, 5, 14, 0)),
         ("Try again at Jan 5th, 2027 10:54\u202fAM (UTC).", utc(2027, 1, 5, 10, 54)),
+        ("You've hit your weekly limit · resets Mon 12:00am (UTC)", utc(2027, 1, 4, 0, 0)),
+        ("resets Saturday at 5pm UTC", utc(2027, 1, 2, 17, 0)),
+        ("resets on Sat, 4pm (UTC)", utc(2027, 1, 9, 16, 0)),
+        ("resets Tue, Jan 12 at 9:30 AM GMT.", utc(2027, 1, 12, 9, 30)),
+        ("Try again later. It resets tomorrow at 6pm (UTC)", utc(2027, 1, 3, 18, 0)),
+        ("resets Feb 1 (UTC)", utc(2027, 2, 1, 0, 0)),
+        ("resets monthly", None),
         ("Please try again in 2 hours and 5 minutes.", NOW + 7500),
         ("Your quota will reset after 1h2m3s.", NOW + 3723),
         ("Please retry in 34.5s", NOW + 34.5),
@@ -45,12 +52,19 @@ def test_a_reset_time_is_read(message, expected):
     assert resets.parse(message, NOW) == expected
 
 
-@given(
-    st.lists(st.sampled_from("resets try again in at after 0 7 99 1.5 . : pm am h s Feb 29 , (UTC) (/) (..)".split()))
-)
+WORDS = "resets try again in at after 0 7 99 1.5 . : pm am h s Feb 29 Mon today , (UTC) (/) (..)"
+
+
+@given(st.lists(st.sampled_from(WORDS.split())))
 def test_any_words_give_no_reset_or_one_that_is_not_long_past(words):
     found = resets.parse(" ".join(words), NOW)
     assert found is None or found >= NOW - 86400
+
+
+@given(st.text() | st.text().map(lambda x: f'{{"error": {{"message": "{x}"}}}}' * 9))
+def test_an_error_is_one_short_printable_line(message):
+    line = failures.one_line(message)
+    assert len(line) <= 160 and line.isprintable()
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,23 +18,24 @@ from hostagent.agents.common.base import (
     folder_from,
     hook_command,
     new_uuid,
+    without,
 )
-from hostagent.agents.common.failures import failure
+from hostagent.agents.copilot import reports
 from hostagent.host import files
-from hostagent.model.observation import Patterns, Signal
+from hostagent.model.observation import Patterns, Screen, Signal
 
 _HOOKS = {
     "sessionStart": answering_hook_command("sessionStart"),
     **{event: hook_command(event) for event in ("userPromptSubmitted", "notification", "postToolUse", "agentStop")},
 }
-# The transcript lags behind the hooks. Until it has caught up, its end is about an earlier turn.
-_WRITTEN_WITHIN = 30.0
-_STATUSES = {"authentication": 401, "rate_limit": 429, "quota": 429}
+_ALLOW_ALL = ("--yolo", "--allow-all")
+_ALLOW_SOME = ("--allow-all-tools", "--allow-all-paths", "--allow-all-urls")
 
 # The input box lies between two faint rules. Where Copilot knows the terminal's colours it is shaded instead.
 _FOOTER = r"(?:\n (?!.*(?:Loading|any key close|exit shell mode)).++){1,3}\Z"
 # Logged out, it shows its input box all the same, and discards what is sent.
 _LOGGED_OUT = r"^Please use /login\b"
+_MODE = r"\b(Interactive|Plan|Autopilot) · ([A-Z][A-Za-z ]+?)(?: ·|  |$).*(?:\n .*){0,2}\Z"
 
 
 class Copilot(Agent):
@@ -78,7 +78,7 @@ class Copilot(Agent):
 
     def plan(self, launch: Launch) -> Plan:
         if launch.conversation:
-            _remove_stale_locks(_folder(launch.home, launch.conversation))
+            _remove_stale_locks(reports.folder(launch.home, launch.conversation))
         hooks = {event: [{"type": "command", "bash": command, "timeoutSec": 10}] for event, command in _HOOKS.items()}
         written = {
             "plugin/plugin.json": {"name": "hostagent", "version": __version__, "hooks": "hooks.json"},
@@ -88,55 +88,30 @@ class Copilot(Agent):
         conversation = launch.conversation or new_uuid()
         # --session-id resumes too, and in this directory; --resume would go back to the one that it began in.
         ours = ["--session-id", conversation, "--plugin-dir", f"{launch.folder}/plugin"]
-        return Plan([*ours, *launch.args], conversation, files={k: json.dumps(v) for k, v in written.items()})
+        args, env = _in_last_mode(launch)
+        texts = {name: json.dumps(content) for name, content in written.items()}
+        return Plan([*ours, *args], conversation, env, texts, directory=launch.moved_to)
 
     def has_turns(self, place: Place) -> bool:
-        return any(entry.get("type") == "user.message" for entry in transcripts.oldest_first(_transcript(place)))
+        entries = transcripts.oldest_first(reports.transcript(place.home, place.conversation))
+        return any(entry.get("type") == "user.message" for entry in entries)
 
     def read_hook(self, event: str, payload: Mapping[str, Any], wall: float) -> Signal | None:
-        if event == "notification":
-            asks = payload.get("notification_type") in ("permission_prompt", "elicitation_dialog")
-            return Signal("dialog") if asks else None
-        if event == "postToolUse":
-            if payload.get("toolName") != "bash":
-                return Signal("tool")
-            command, result = payload["toolArgs"].get("command"), payload["toolResult"]
-            return Signal("tool", command=command, output=result.get("textResultForLlm"))
-        if payload.get("agentId"):  # a subagent has an id of its own, but its turns are part of its parent's
-            return None
-        if event == "userPromptSubmitted":
-            return Signal("prompt", payload["sessionId"], prompt=payload["prompt"])
-        return None  # agentStop only wakes the watchdog: the reply is in the transcript, a moment later
+        return reports.read_hook(event, payload)
 
     def complete(self, signal: Signal, place: Place) -> Signal:
-        """A large paste is saved to a file, and the prompt merely names that."""
-        saved = re.fullmatch(r'\s*<pasted_content file="[^"]*/files/([\w.-]+)"[^>]*>\s*', signal.prompt or "")
-        if saved and os.path.isfile(path := f"{_folder(place.home, signal.conversation)}/files/{saved[1]}"):
-            with open(path, encoding="utf-8", errors="replace") as file:
-                return signal._replace(prompt=file.read())
-        return signal
+        return reports.with_whole_prompt(signal, place)
 
     def read_status(self, place: Place) -> Signal | None:
-        """Esc fires no hook, and the hook for an error does not say whether the turn is over."""
-        if files.changed_wall(_transcript(place)) < place.heard_wall > time.time() - _WRITTEN_WITHIN:
-            return None
-        for entry in transcripts.newest_first(_transcript(place)):
-            kind, data, written = entry.get("type"), entry.get("data", {}), transcripts.wall(entry)
-            hook = data.get("hookType") if kind == "hook.start" else None
-            if entry.get("agentId"):
-                continue
-            if written < place.started_wall or kind == "user.message" or hook == "userPromptSubmitted":
-                return None
-            if kind == "abort":
-                return Signal("idle", written_wall=written)
-            if kind == "session.error" and data.keys() & {"originatingMessageId", "statusCode"}:
-                status = _STATUSES.get(data.get("errorType"), data.get("statusCode"))
-                return failure(status, data.get("message", ""), written)._replace(written_wall=written)
-            if hook == "agentStop":
-                return Signal("done", reply=_reply(place), written_wall=written)
-            if kind == "assistant.turn_start":  # a call of the model; in autopilot, no prompt comes before it
-                return None if place.busy else Signal("busy", written_wall=written)
-        return None
+        return reports.read_status(place)
+
+    def last_progress(self, place: Place) -> float:
+        """Return when the transcript was last written. It holds the subagents' entries too."""
+        return files.changed_wall(reports.transcript(place.home, place.conversation))
+
+    def read_mode(self, screen: Screen) -> str | None:
+        shown = re.search(_MODE, screen.text, re.MULTILINE)
+        return f"{shown[1]}, {shown[2]}" if shown else None
 
     def credentials(self, home: str) -> Sequence[str]:
         return [f"{home}/config.json"]
@@ -145,29 +120,35 @@ class Copilot(Agent):
         return ["copilot", f"--resume={conversation}"]
 
     def conversation_of(self, pid: int, argv: Sequence[str], home: str) -> str | None:
-        """It holds a lock in every conversation that it has open."""
+        """Return the latest of the conversations in which the process holds a lock."""
         held = [path for member in owners.family(pid) for path in owners.open_files(member) if "/inuse." in path]
         latest = max(map(os.path.dirname, held), key=lambda x: files.changed_wall(f"{x}/events.jsonl"), default=None)
         return latest and os.path.basename(latest)
 
 
-def _folder(home: str, conversation: str | None) -> str:
-    return f"{home}/session-state/{conversation}"
+def _in_last_mode(launch: Launch) -> tuple[Sequence[str], dict[str, str]]:
+    """Return the arguments and variables without those that would undo a change made in the session.
 
-
-def _transcript(place: Place) -> str:
-    return f"{_folder(place.home, place.conversation)}/events.jsonl"
-
-
-def _reply(place: Place) -> str | None:
-    for entry in transcripts.newest_first(_transcript(place)):
-        if entry.get("type") in ("assistant.message", "user.message") and not entry.get("agentId"):
-            return entry["data"].get("content") if entry["type"] == "assistant.message" else None
-    return None
+    Copilot restores a conversation's mode and permissions by itself, unless the launch names others.
+    """
+    if launch.mode is None:
+        return launch.args, {}
+    mode, _, approval = launch.mode.partition(", ")
+    args: Sequence[str] = without(launch.args, ["--autopilot", "--plan"], ["--mode"])
+    if not launch.conversation:  # then there is nothing to restore from
+        args = launch.args if mode == "Autopilot" else ["--mode", mode.lower(), *args]
+    # The screen may have changed since it was last read, and the transcript is written at once.
+    entries = transcripts.newest_first(reports.transcript(launch.home, launch.conversation), b"permissions_changed")
+    change = next((x["data"] for x in entries if x.get("type") == "session.permissions_changed"), None)
+    if change.get("allowAllPermissions") if change else approval == "Allow All":
+        return args, {}
+    if not change:
+        return without(args, _ALLOW_ALL), {}
+    return without(args, _ALLOW_ALL + _ALLOW_SOME), {"COPILOT_ALLOW_ALL": "false"}
 
 
 def _remove_stale_locks(folder: str) -> None:
-    """Copilot asks before it resumes if the pid in a lock's name is alive, whatever process that is by now."""
+    """Remove the locks that no process holds. Copilot asks before it resumes if any process has a lock's pid."""
     for lock in transcripts.find(folder, "inuse.*.*"):
         pid = os.path.basename(lock).split(".")[1]
         if pid.isdigit() and not any(x.startswith(os.path.realpath(folder)) for x in owners.open_files(int(pid))):

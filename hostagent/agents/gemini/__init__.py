@@ -20,11 +20,13 @@ from hostagent.agents.common.base import (
     folder_from,
     hook_command,
     take_option,
+    without,
 )
-from hostagent.agents.common.failures import failure
+from hostagent.agents.gemini import reports
 from hostagent.host import files, processes
 from hostagent.model.observation import Patterns, Screen, ScreenKind, Signal
 
+# AfterModel would show a streaming reply, but it costs 25 ms a chunk in every Gemini session of the user's.
 _HOOKS = {
     "SessionStart": answering_hook_command("SessionStart"),
     "BeforeAgent": answering_hook_command("BeforeAgent", once=True),
@@ -37,6 +39,9 @@ _LOADED_AFTER = 60.0
 # Earlier prompts are drawn like the input box, which is the last such thing and has no frame below it.
 _TOP = r"^(?:▄{10,}|─{10,}|╭─{10,}╮)\n[ │]{0,2}"
 _BOTTOM = r"\n(?:▀{10,}|─{10,}|╰─{10,}╯)(?:\n(?! ?[▄▀─╭│✦]).*+){0,10}\Z"
+# The approval mode is named on the line above the input box.
+_MODE = r"(?m)^ *(YOLO|auto-accept edits|plan|Shift\+Tab to)\b.*\n" + _TOP + r"[>*].*+(?:\n(?![▀─╰]).*+)*" + _BOTTOM
+_MODES = {"YOLO": "yolo", "auto-accept edits": "auto_edit", "plan": "plan", "Shift+Tab to": "default"}
 
 
 class Gemini(Agent):
@@ -83,74 +88,48 @@ class Gemini(Agent):
         answers = added_context(launch.briefing, "SessionStart")
         if launch.conversation:  # loading the history drops what SessionStart has added
             answers |= added_context(launch.briefing, "BeforeAgent")
-        return Plan([*launch.args, *ours], launch.conversation, files=answers)
+        args, lost_mode = _in_last_mode(launch.args, launch.mode)
+        return Plan([*args, *ours], launch.conversation, files=answers, lost_mode=lost_mode)
 
     def has_turns(self, place: Place) -> bool:
-        """A prompt that fails or is cancelled is taken out again, so in a live run only an answer counts."""
+        """Return whether there is a turn. Gemini takes a failed prompt out again, so a live run needs an answer."""
         kinds = ("gemini",) if place.pid else ("gemini", "user")
-        return any(message["type"] in kinds for path in _transcripts(place) for message in _history(path))
+        return any(message["type"] in kinds for path in reports.find(place) for message in reports.history(path))
 
     def read_hook(self, event: str, payload: Mapping[str, Any], wall: float) -> Signal | None:
-        if event == "SessionStart":  # it fires behind the trust dialog too, and after a resume names the wrong file
-            return Signal("note", payload["session_id"])
-        if event == "BeforeAgent":
-            prompt = payload["prompt"].partition("\n--- Content from referenced files ---")[0]
-            return Signal("prompt", payload["session_id"], payload.get("transcript_path"), prompt)
-        if event == "Notification":
-            return Signal("dialog") if payload.get("notification_type") == "ToolPermission" else None
-        if event == "AfterTool":
-            output = payload.get("tool_response", {}).get("llmContent")
-            if payload.get("tool_name") != "run_shell_command" or not isinstance(output, str):
-                return Signal("tool")
-            return Signal("tool", command=payload["tool_input"].get("command"), output=output.replace("Output:", "", 1))
-        if event == "AfterAgent":
-            reply = payload.get("prompt_response", "").strip()
-            return Signal("failed") if reply == "[no response text]" else Signal("done", reply=reply)
-        return None
+        return reports.read_hook(event, payload)
 
     def complete(self, signal: Signal, place: Place) -> Signal:
-        """AfterAgent fires after an error too, without a word of it. Its reply is all that was said in the turn."""
-        if signal.kind not in ("done", "failed"):
-            return signal
-        last = _last_message(place)
-        if last.get("type") == "error":
-            return _failure(last)
-        final = _text(last).strip() if last.get("type") == "gemini" else ""
-        return signal._replace(reply=final) if final and (signal.reply or "").endswith(final[-1:]) else signal
+        return reports.complete(signal, place)
 
     def read_status(self, place: Place) -> Signal | None:
-        """Esc fires no hook. A prompt is recorded only after its hooks, so an older entry is about an earlier turn."""
-        last = _last_message(place)
-        written = transcripts.wall(last)
-        if written <= max(place.heard_wall, place.started_wall) or last.get("type") not in ("error", "info"):
-            return None
-        return (_failure(last) if last["type"] == "error" else Signal("idle"))._replace(written_wall=written)
+        return reports.read_status(place)
+
+    def last_progress(self, place: Place) -> float:
+        return reports.last_progress(place)
 
     def read_screen(self, screen: Screen, kind: ScreenKind, wall: float) -> Signal | None:
-        """At a usage limit it asks what to do, and its title still says that it is working."""
-        if kind == "dialog" and (limit := re.search(r"│ Usage limit reached for (?:.*│\n)+ ?╰─+╯\Z", screen.text)):
-            return failure(429, limit[0], wall)
-        if kind == "login":
-            return failure(401, "", wall)
-        if kind in ("empty", "draft") and screen.title.startswith("◇"):
-            return Signal("idle")
-        if kind in ("empty", "draft") and screen.title.startswith("✦"):
-            return Signal("busy")
-        return super().read_screen(screen, kind, wall)
+        return reports.read_screen(screen, kind, wall) or super().read_screen(screen, kind, wall)
+
+    def read_mode(self, screen: Screen) -> str | None:
+        shown = re.search(_MODE, screen.text)
+        return _MODES[shown[1]] if shown else None
 
     def is_loading(self, place: Place) -> bool:
-        """Its input box comes first. A prompt that beats the history goes to the model without it, and is then lost.
-        Gemini writes to the transcript as it takes that up."""
+        """Return whether the history is still loading. Gemini writes to the transcript once it has loaded that.
+
+        The input box shows earlier. A prompt that is sent then goes to the model without the history, and is lost.
+        """
         age = processes.age(place.pid) if place.pid else None
         if not place.pid or age is None:  # the process that is on the screen has fired no hook yet
             return True
         since = owners.started_wall(place.pid)
         return age < _LOADED_AFTER and any(
-            files.changed_wall(path) < since and _history(path) for path in _transcripts(place)
+            files.changed_wall(path) < since and reports.history(path) for path in reports.find(place)
         )
 
     def as_text(self, prompt: str) -> str:
-        """A short paste that names only files would become @ references. Gemini drops the zero-width space later."""
+        """Put a zero-width space, which Gemini drops, before a short paste. File names would become @ references."""
         text = super().as_text(prompt)
         return f"\u200b{text}" if len(text) < 400 and "\n" not in text.strip() else text
 
@@ -166,7 +145,7 @@ class Gemini(Agent):
         since = owners.started_wall(pid)
         project = hashlib.sha256(os.fsencode(owners.directory(pid))).hexdigest()
         recent = [x for x in transcripts.find(home, "tmp/*/chats/session-*.jsonl") if files.changed_wall(x) >= since]
-        headings = [next(transcripts.oldest_first(path), {}) for path in recent if _history(path)]
+        headings = [next(transcripts.oldest_first(path), {}) for path in recent if reports.history(path)]
         named = next((x for x in take_option(argv, "--resume", "-r", "--session-id")[0] if re.fullmatch(UUID, x)), None)
         return owners.infer(pid, named, [x["sessionId"] for x in headings if x.get("projectHash") == project])
 
@@ -179,7 +158,7 @@ class Gemini(Agent):
 
 
 def _install(folder: str) -> None:
-    """Gemini takes hooks for one launch only from files that root owns, so ours are an extension."""
+    """Install the hooks as an extension. Gemini takes hooks for one launch only from files that root owns."""
     # While Gemini draws a long prompt it leaves the payload half written. The hook's own deadline starts after that.
     read_first = '[ -n "$HOSTAGENT_RUN" ] || exit 0; hostagent_payload=$(cat); printf %s "$hostagent_payload"'
     hook = {"type": "command", "name": "hostagent", "timeout": 180_000}
@@ -194,52 +173,13 @@ def _install(folder: str) -> None:
             files.replace(f"{folder}/{name}", text)
 
 
-def _transcripts(place: Place) -> list[str]:
-    """A file's name has only the start of the id, and a kill during a resume can leave a second, empty one."""
-    if place.transcript and place.transcript.startswith(place.home) and os.path.exists(place.transcript):
-        return [place.transcript]
-    if not (place.conversation and re.fullmatch(UUID, place.conversation)):
-        return []
-    found = transcripts.find(place.home, f"tmp/*/chats/session-*-{place.conversation[:8]}.jsonl")
-    return [x for x in found if next(transcripts.oldest_first(x), {}).get("sessionId") == place.conversation]
-
-
-def _text(message: transcripts.Entry) -> str:
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-
-
-def _history(path: str) -> list[transcripts.Entry]:
-    """The prompts and answers that a resume would load. Later lines take back earlier ones."""
-    kept: dict[str, transcripts.Entry] = {}
-    for entry in transcripts.oldest_first(path):
-        if "messages" in entry.get("$set", {}):
-            kept = {message["id"]: message for message in entry["$set"]["messages"]}
-        elif "id" in entry:
-            kept[entry["id"]] = entry
-        elif "$rewindTo" in entry:
-            order = [*kept, entry["$rewindTo"]]
-            kept = {key: kept[key] for key in order[: order.index(entry["$rewindTo"])]}
-        for removed in entry.get("$patch", {}).get("removeIds", ()):
-            kept.pop(removed, None)
-    context = ("<session_context>", "<hook_context>")
-    return [x for x in kept.values() if x.get("type") in ("user", "gemini") and not _text(x).startswith(context)]
-
-
-def _last_message(place: Place) -> transcripts.Entry:
-    """The newest prompt, answer, error of the API or cancellation."""
-    for entry in transcripts.newest_first(place.transcript):
-        lead = {"user": "", "gemini": "", "error": "[API Error", "info": "Request cancelled"}.get(entry.get("type", ""))
-        if lead is not None and _text(entry).startswith(lead):
-            return entry
-    return {}
-
-
-def _failure(error: transcripts.Entry) -> Signal:
-    text = _text(error)
-    refused = re.search(r"\b401\b|UNAUTHENTICATED|API_KEY_INVALID|API key (not valid|expired)", text)
-    limited = re.search(r"\b429\b|RESOURCE_EXHAUSTED|(?i:quota|usage limit)", text)
-    return failure(401 if refused else 429 if limited else None, text, transcripts.wall(error))
+def _in_last_mode(args: Sequence[str], mode: str | None) -> tuple[Sequence[str], bool]:
+    """Return the arguments with the last approval mode, and whether it is lost. Only the user's own can give yolo."""
+    if mode is None:
+        return args, False
+    if mode == "yolo":
+        return args, not ({"-y", "--yolo"} & {*args} or "yolo" in take_option(args, "--approval-mode")[0])
+    return [*without(args, ["-y", "--yolo"], ["--approval-mode"]), f"--approval-mode={mode}"], False
 
 
 AGENT = Gemini()

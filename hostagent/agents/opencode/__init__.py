@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hostagent.agents.common import owners, transcripts
+from hostagent.agents.common import owners
 from hostagent.agents.common.base import (
     Agent,
     Launch,
@@ -15,19 +16,21 @@ from hostagent.agents.common.base import (
     folder_from,
     json_object,
     take_option,
+    without,
 )
-from hostagent.agents.common.failures import failure
-from hostagent.model.observation import Patterns, Signal, SignalKind
+from hostagent.agents.opencode import reports
+from hostagent.model.observation import Patterns, Screen, Signal
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _PLUGIN, _BRIEFING = "hostagent-plugin.js", "hostagent-briefing.md"
-_PLAIN: tuple[SignalKind, ...] = ("note", "busy", "dialog", "answered", "idle")
 
 # Earlier prompts have the same bar as the input box, but only the box has a foot. From 121 columns on, there is a
 # sidebar to the right of it.
 _SIDEBAR = r"(?: {30,}+\S.*+)?"
 _BLANK_ROW = rf" *┃{_SIDEBAR}\n"
 _FOOT = r" *╹▀{10}[^┃]*+\Z"
+# The box's last row names the agent, such as Build or Plan, and says "auto" if all is approved.
+_MODE = rf"(?m)^ *┃  (?!Shell\b)(\S[^·\n]*?) · .*\n{_FOOT}"
 
 
 class OpenCode(Agent):
@@ -57,7 +60,7 @@ class OpenCode(Agent):
     exits_quietly = True
 
     def home(self, env: Mapping[str, str]) -> str:
-        """Its database stands for its folder, since a variable can move that alone."""
+        """Return the database instead of a folder, because a variable can move the database alone."""
         data = os.path.join(folder_from(env, "XDG_DATA_HOME", ".local/share"), "opencode")
         return os.path.join(data, env.get("OPENCODE_DB") or "opencode.db")
 
@@ -74,25 +77,29 @@ class OpenCode(Agent):
             config[key] = others + [f"{prefix}/{name}"] * (name in written)
         # Never --prompt: it is in argv, and beside --session it is dropped without a word.
         ours = ["--session", launch.conversation] if launch.conversation else []
-        return Plan([*ours, *launch.args], launch.conversation, {_CONFIG: json.dumps(config)}, written)
+        args, lost_mode = _in_last_mode(launch.args, launch.mode)
+        return Plan([*ours, *args], launch.conversation, {_CONFIG: json.dumps(config)}, written, lost_mode=lost_mode)
 
     def has_turns(self, place: Place) -> bool:
-        return bool(_query(place.home, "SELECT id FROM message WHERE session_id = ? LIMIT 1", place.conversation))
+        return bool(
+            reports.query(place.home, "SELECT id FROM message WHERE session_id = ? LIMIT 1", place.conversation)
+        )
 
     def read_hook(self, event: str, payload: Mapping[str, Any], wall: float) -> Signal | None:
-        if event == "prompt":
-            return Signal("prompt", payload["conversation"], prompt=payload["prompt"])
-        if event == "tool":
-            return Signal("tool", command=payload["command"], output=payload["output"])
-        if event == "done":
-            return Signal("done", reply=payload["reply"])
-        if event == "failed":
-            failed = failure(payload.get("status"), payload.get("message") or "", wall)
-            return failed._replace(resets_wall=payload.get("resets") or failed.resets_wall)
-        return next((Signal(kind) for kind in _PLAIN if kind == event), None)
+        return reports.read_hook(event, payload, wall)
+
+    def read_status(self, place: Place) -> Signal | None:
+        return reports.read_status(place)
+
+    def last_progress(self, place: Place) -> float:
+        return reports.last_progress(place)
+
+    def read_mode(self, screen: Screen) -> str | None:
+        shown = re.search(_MODE, screen.text)
+        return shown[1].lower() if shown else None
 
     def is_loading(self, place: Place) -> bool:
-        """Nothing could confirm a prompt before the plugin has spoken."""
+        """Return whether the plugin has yet to speak. Until then, nothing could confirm a prompt."""
         return place.pid is None
 
     def credentials(self, home: str) -> Sequence[str]:
@@ -102,35 +109,27 @@ class OpenCode(Agent):
         return ["opencode", "--session", conversation]
 
     def conversation_of(self, pid: int, argv: Sequence[str], home: str) -> str | None:
-        active = _query(
+        active = reports.query(
             home,
             "SELECT id FROM session WHERE parent_id IS NULL AND directory = ? AND time_updated >= ?",
             owners.directory(pid),
             owners.started_wall(pid) * 1000,
         )
         named = None if "--fork" in argv else next(iter(take_option(argv, "-s", "--session")[0]), None)
-        return owners.infer(pid, named, active)
+        return owners.infer(pid, named, [key for (key,) in active])
 
 
-def _query(home: str, statement: str, *values: object) -> list[str]:
-    """A build from another release channel has a database of its own beside the usual one."""
-    databases = {home, *transcripts.find(os.path.dirname(home), "opencode-*.db")}
-    return [found for database in databases for found in _rows(database, statement, values)]
+def _in_last_mode(args: Sequence[str], mode: str | None) -> tuple[Sequence[str], bool]:
+    """Return the arguments with the last mode, and whether it is lost. Only the user's own can give --auto.
 
-
-def _rows(database: str, statement: str, values: Sequence[object]) -> list[str]:
-    import contextlib
-    import sqlite3
-    from urllib.parse import quote
-
-    try:
-        os.stat(database)
-        with contextlib.closing(sqlite3.connect(f"file:{quote(database)}?mode=ro", timeout=2, uri=True)) as connection:
-            return [row[0] for row in connection.execute(statement, values)]
-    except FileNotFoundError:
-        return []
-    except sqlite3.Error as error:
-        raise OSError(0, str(error), database) from None
+    The screen does not give the exact name of an agent of the user's own. OpenCode returns to the one last prompted.
+    """
+    if mode is None:
+        return args, False
+    agent, auto = mode.removesuffix(" auto"), mode.endswith(" auto")
+    if agent in ("build", "plan"):
+        args = [*without(args, [], ["--agent"]), "--agent", agent]
+    return (args, "--auto" not in args) if auto else (without(args, ["--auto"]), False)
 
 
 AGENT = OpenCode()

@@ -1,11 +1,14 @@
-// hostagent's plugin for OpenCode. It turns OpenCode's events into the hooks that __init__.py reads.
+// hostagent's plugin for OpenCode. It turns OpenCode's events into the hooks that reports.py reads.
 
 import { spawn } from "node:child_process"
+import { existsSync, writeFile } from "node:fs"
 
 // With --auto a permission is asked for and granted within milliseconds.
 const DIALOG_AFTER_MS = 300
 // OpenCode sits out a usage limit inside the turn. A shorter wait than this is an ordinary retry.
 const LIMIT_FROM_MS = 60_000
+const ALIVE_EVERY_MS = 500
+const LEASES = "hostagent lease *"
 
 function runHook(event, payload) {
   return new Promise((resolve) => {
@@ -17,6 +20,16 @@ function runHook(event, payload) {
   })
 }
 
+// Allows `hostagent lease`, unless a rule of the user's denies commands that could include it. The last match wins.
+function allowLeases(config) {
+  const all = typeof config.permission === "string" ? { "*": config.permission } : { ...config.permission }
+  const shell = typeof all.bash === "string" ? { "*": all.bash } : { ...all.bash }
+  const covers = (pattern) => pattern.startsWith("*") || /^h\w*\*|^hostagent/.test(pattern)
+  const own = Object.entries({ "*": all["*"], ...shell }).filter(([pattern]) => covers(pattern))
+  if (own.some(([pattern, action]) => action === "deny" || (action === "ask" && pattern !== "*"))) return
+  config.permission = { ...all, bash: { ...shell, [LEASES]: "allow" } }
+}
+
 export const Hostagent = async ({ client }) => {
   if (!process.env.HOSTAGENT_RUN) return {}
 
@@ -24,7 +37,16 @@ export const Hostagent = async ({ client }) => {
   let conversation // the top-level session that was prompted last
   let turn // what is known of its turn in progress
   let closing = false
+  let aliveAt = -Infinity
   const dialogs = new Set()
+  const children = new Set() // the subagents' sessions
+  const busyChildren = new Set()
+
+  function showLife() {
+    if (performance.now() - aliveAt < ALIVE_EVERY_MS) return
+    aliveAt = performance.now()
+    writeFile(`${process.env.HOSTAGENT_RUN}/alive`, "", () => {})
+  }
 
   function post(event, payload = {}) {
     posted = posted.then(() => runHook(event, payload)).catch(() => {})
@@ -32,16 +54,18 @@ export const Hostagent = async ({ client }) => {
   }
 
   function endTurn() {
-    const { error, finish, texts, limited } = turn
+    const { error, finish, texts, limited, refused } = turn
+    const background = busyChildren.size > 0
     turn = undefined
     dialogs.clear()
     if (error && error.name !== "MessageAbortedError") {
       const status = error.name === "ProviderAuthError" ? 401 : error.data?.statusCode
-      post("failed", { status, message: error.data?.message })
+      const message = error.data?.message ?? error.name
+      post("failed", { status, message, retryable: error.data?.isRetryable, background })
     } else if (!error && finish && finish !== "tool-calls") {
-      post("done", { reply: [...texts.values()].join("\n") })
+      post("done", { reply: [...texts.values()].join("\n"), background })
     } else if (!closing && !limited) {
-      post("idle") // Esc, or a dialog that was refused
+      post(error || refused ? "cancelled" : "idle", { background })
     }
   }
 
@@ -53,7 +77,7 @@ export const Hostagent = async ({ client }) => {
       post("busy")
     } else if (status.type === "retry") {
       turn.limited = status.next - Date.now() >= LIMIT_FROM_MS
-      if (turn.limited) post("failed", { status: 429, resets: status.next / 1000 })
+      if (turn.limited) post("failed", { status: 429, message: status.message, resets: status.next / 1000 })
     } else {
       turn.error = undefined // it carries on after some errors, such as a full context
       if (turn.limited) post("prompt", { conversation, prompt: "" })
@@ -61,12 +85,24 @@ export const Hostagent = async ({ client }) => {
     }
   }
 
+  function takeChildStatus(id, status) {
+    if (status.type !== "idle") {
+      busyChildren.add(id)
+    } else if (busyChildren.delete(id) && busyChildren.size === 0 && !turn && !closing) {
+      post("note", { background: false })
+    }
+  }
+
   function takeEvent(type, about) {
+    if (type === "message.part.delta" || type === "message.part.updated") showLife()
+    if (type === "session.created" && about.info?.parentID) children.add(about.info.id)
+    if (type === "session.status" && children.has(about.sessionID)) takeChildStatus(about.sessionID, about.status)
     // A subagent's dialogs show in its parent's pane.
     if (type === "permission.asked" || type === "question.asked") {
       dialogs.add(about.id)
       setTimeout(() => dialogs.has(about.id) && post("dialog"), DIALOG_AFTER_MS)
     } else if (/^(permission|question)\.(replied|rejected)$/.test(type)) {
+      if (turn) turn.refused = type === "question.rejected" || about.reply === "reject"
       if (dialogs.delete(about.requestID) && dialogs.size === 0) post("answered")
     }
     const { info, part } = about
@@ -87,10 +123,13 @@ export const Hostagent = async ({ client }) => {
 
   await post("note")
   return {
+    config: async (config) => {
+      if (existsSync(`${process.env.HOSTAGENT_RUN}/hostagent-briefing.md`)) allowLeases(config)
+    },
     "chat.message": async ({ sessionID }, { parts }) => {
       if (sessionID !== conversation) {
         const session = await client.session.get({ path: { id: sessionID } }).catch(() => undefined)
-        if (session?.data?.parentID) return // a subagent's turns are part of its parent's
+        if (session?.data?.parentID) return void children.add(sessionID) // its turns are part of its parent's
         conversation = sessionID
         turn = undefined
       }
