@@ -34,6 +34,12 @@ HEADLESS = {
     "opencode": "opencode run inner",
     "gemini": "gemini --skip-trust -m gemini-2.5-flash -p inner",
 }
+OWN_HOOKS = {
+    "claude": ("UserPromptSubmit", "Stop"),
+    "codex": ("UserPromptSubmit", "Stop"),
+    "copilot": ("userPromptSubmitted", "agentStop"),
+    "gemini": ("BeforeAgent", "AfterAgent"),
+}
 TRANSCRIPTS = {
     "claude": ".claude/projects/*/*.jsonl",
     "codex": ".codex/sessions/*/*/*/*.jsonl",
@@ -113,14 +119,17 @@ class Rig:
 
     def type(self, text):
         self.machine.type(NAME, text, enter=False)
-        until(lambda: text in self.screen(), lambda: f"{text!r} on this screen:\n{self.screen()}", PATIENCE)
+        self.sees(text)
+
+    def command(self, text):
+        self.type(text)
+        self.press("Enter")
 
     def interrupt(self):
         self.press(*INTERRUPT.get(self.agent, ["Escape"]))
 
     def new_conversation(self):
-        self.type("/new" if self.agent == "opencode" else "/clear")
-        self.press("Enter")
+        self.command("/new" if self.agent == "opencode" else "/clear")
         until(lambda: "REPLY-" not in self.screen(), lambda: f"a cleared screen:\n{self.screen()}", PATIENCE)
 
     def approve(self, prompt):
@@ -165,29 +174,44 @@ class Rig:
 
     def give_own_hook(self):
         """Configure the agent as its user might, to make a file at each prompt."""
-        home, mark = self.machine.home, self.machine.root / "own-hook"
+        mark = self.machine.root / "own-hook"
         command = shlex.join(["touch", str(mark)])
-        group = [{"hooks": [{"type": "command", "command": command}]}]
-        if self.agent == "claude":
-            merge(home / ".claude/settings.json", hooks={"UserPromptSubmit": group})
-        elif self.agent == "gemini":
-            merge(home / ".gemini/settings.json", hooks={"BeforeAgent": group})
-        elif self.agent == "copilot":
-            hooks = {"userPromptSubmitted": [{"type": "command", "bash": command}]}
-            merge(home / ".copilot/hooks/own.json", version=1, hooks=hooks)
-        elif self.agent == "codex":
-            merge(home / ".codex/hooks.json", hooks={"UserPromptSubmit": group})
-            with open(home / ".codex/config.toml", "a") as config:
-                config.write(codex_review(home / ".codex/hooks.json", command))
-        else:
-            hook = f'"chat.message": async () => {{ await $`{command}` }}'
+        if self.agent == "opencode":
+            home, hook = self.machine.home, f'"chat.message": async () => {{ await $`{command}` }}'
             self.machine.write(home / "own.js", f"export const Own = async ({{ $ }}) => ({{ {hook} }})\n")
             merge(home / ".config/opencode/opencode.json", plugin=[f"file://{home}/own.js"])
+        else:
+            self.give_own_hooks(command, "true")
         return mark
+
+    def give_own_hooks(self, at_prompt, at_stop):
+        """Configure the agent as its user might, to run these commands at each prompt and at the end of each turn."""
+        home, commands = self.machine.home, dict(zip(OWN_HOOKS[self.agent], (at_prompt, at_stop), strict=True))
+        groups = {event: [{"hooks": [{"type": "command", "command": str(x)}]}] for event, x in commands.items()}
+        if self.agent == "copilot":
+            hooks = {event: [{"type": "command", "bash": str(x)}] for event, x in commands.items()}
+            merge(home / ".copilot/hooks/own.json", version=1, hooks=hooks)
+        elif self.agent == "codex":
+            merge(path := home / ".codex/hooks.json", hooks=groups)
+            with open(home / ".codex/config.toml", "a") as config:
+                config.write(codex_review(path, "user_prompt_submit", at_prompt) + codex_review(path, "stop", at_stop))
+        else:
+            merge(home / f".{self.agent}/settings.json", hooks=groups)
+
+    def lose_hooks(self):
+        """Make the current run's hooks report nothing."""
+        (Path(self.machine.paths.runs) / self.record().run.token / "hook.sh").write_text("cat >/dev/null\n")
+
+    def debts(self, *expected, **fields):
+        """Wait until the debts are these pairs of kind and move, and return the status."""
+        return self.wait(lambda status: [(x["kind"], x["move"]) for x in status["debts"]] == [*expected], **fields)
+
+    def sees(self, text):
+        until(lambda: text in self.screen(), lambda: f"{text!r} on this screen:\n{self.screen()}", PATIENCE)
 
     def describe(self):
         """For the report of a test that has failed."""
-        said = [self.machine.cli(verb, NAME, check=False).stdout for verb in ("status", "receipts")]
+        said = [self.machine.cli(verb, NAME, check=False).stdout for verb in ("status", "receipts", "events")]
         socket = self.machine.paths.socket(NAME)
         screen = self.machine.run("tmux", "-N", "-u", "-S", socket, "capture-pane", "-p", check=False).stdout
         return "\n".join([*said, screen, repr([turn.prompt[:80] for turn in self.model.turns()])])
@@ -198,9 +222,9 @@ def merge(path, **settings):
     path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
 
 
-def codex_review(path, command):
-    """What Codex records when its user has reviewed a hook."""
-    hook = {"async": False, "command": command, "timeout": 600, "type": "command"}
-    identity = json.dumps({"event_name": "user_prompt_submit", "hooks": [hook]}, separators=(",", ":"))
+def codex_review(path, event, command):
+    """Return what Codex records when its user has reviewed a hook."""
+    hook = {"async": False, "command": str(command), "timeout": 600, "type": "command"}
+    identity = json.dumps({"event_name": event, "hooks": [hook]}, separators=(",", ":"))
     digest = hashlib.sha256(identity.encode()).hexdigest()
-    return f'\n[hooks.state."{path}:user_prompt_submit:0:0"]\ntrusted_hash = "sha256:{digest}"\n'
+    return f'\n[hooks.state."{path}:{event}:0:0"]\ntrusted_hash = "sha256:{digest}"\n'

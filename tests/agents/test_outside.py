@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from hostagent.agents import storage
 from tests.agents.rig import HEADLESS, NAME, PATIENCE
 from tests.support.waiting import until
 
@@ -26,7 +27,10 @@ class OwnTmux:
         self.tmux = ["tmux", "-u", "-f", "/dev/null", "-S", socket]
         self.server = self.machine.spawn("unshare", "--pid", "--fork", "--mount-proc", *self.tmux, "-D", env=rig.env)
         until(socket.exists, "the tmux server")
-        if rig.agent == "codex":  # --trust has left nothing behind
+        if rig.agent in storage.SAVING_TRUST:  # the person's own answer to the trust dialog
+            saved = storage.trust(rig.agent)
+            saved.set_trust(saved.state_file(rig.env), str(self.machine.work), True)
+        if rig.agent == "codex":
             with open(self.machine.home / ".codex/config.toml", "a") as config:
                 config.write(f'[projects."{self.machine.work}"]\ntrust_level = "trusted"\n')
 
@@ -65,8 +69,6 @@ def test_every_switch_and_subcommand_in_its_help_is_known(rig):
 
 
 def test_an_agent_started_by_hand_is_discovered_and_can_be_taken_over(rig):
-    rig.add()  # for the folder's trust
-    rig.machine.cli("rm", NAME)
     own = OwnTmux(rig)
     own.start(shlex.join([rig.agent, *rig.args, *OPENING.get(rig.agent, []), "by hand"]), "REPLY-1")
     (found,) = until(lambda: [x for x in own.discover() if "--conversation" in x["command"]], "its conversation")

@@ -338,7 +338,7 @@ class StandIn:
         while told("silent"):
             self.read("silence", 0.1)
         # The real one stamps a prompt well before its hooks run, and writes it after them.
-        submitted = now()
+        submitted, self.started["promptedAt"] = now(), time.time() * 1000
         self.status("busy")
         time.sleep(0.015)
         if (reason := self.hook("UserPromptSubmit", prompt=prompt)) is not None:

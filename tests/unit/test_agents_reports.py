@@ -138,7 +138,7 @@ def test_a_prompt_is_accepted_only_once_it_is_in_the_transcript(agent, tmp_path)
     ("agent", "entries", "reason"),
     [
         (claude, [{"type": "mode"}, REFUSAL], "no way"),
-        (codex, [rollout("task_started"), rollout("task_complete")], "a UserPromptSubmit hook blocked it"),
+        (codex, [rollout("task_started"), rollout("task_complete")], "see its screen for the reason"),
         (copilot, [OPENINGS[copilot][0], hook_end("userPromptSubmitted", decision="block", reason="no way")], "no way"),
         (gemini, [{}, message("warning", "Agent execution blocked: no way"), message("info", "F12")], "no way"),
     ],
@@ -149,9 +149,9 @@ def test_a_rejected_prompt_is_reported_with_the_reason(agent, entries, reason, t
     assert summary(agent.read_status(place)) == f"rejected {reason}"
 
 
-def claude_place(home, status, *entries, written=START + 30):
+def claude_place(home, status, *entries, written=START + 30, **fields):
     (home / "sessions").mkdir(exist_ok=True)
-    (home / "sessions/7.json").write_text(json.dumps({"sessionId": ID, "status": status, "cwd": "/tree"}))
+    (home / "sessions/7.json").write_text(json.dumps({"sessionId": ID, "status": status, "cwd": "/tree", **fields}))
     os.utime(home / "sessions/7.json", (written, written))
     return transcript(home, claude, *OPENINGS[claude], *entries)._replace(pid=7, turn_wall=HOOK, heard_wall=HOOK)
 
@@ -161,6 +161,13 @@ def test_claudes_silent_esc_needs_the_prompt_back_in_the_box(tmp_path):
     assert claude.read_status(place._replace(look=showing("draft"))).kind == "cancelled"
     assert claude.read_status(place._replace(look=showing("empty"))).kind == claude.read_status(place).kind == "idle"
     assert claude.read_status(in_turn(claude_place(tmp_path, "idle", written=time.time()))) is None
+
+
+def test_a_prompt_that_claude_left_unanswered_earlier_does_not_confirm_the_next(tmp_path):
+    place = in_turn(claude_place(tmp_path, "busy", promptedAt=(START + 29) * 1000), START + 30, offered=True)
+    assert claude.read_status(place).kind == "busy"
+    place = in_turn(claude_place(tmp_path, "busy"), START + 30, offered=True, started_wall=START + 29)
+    assert claude.read_status(place).kind == "busy"
 
 
 def test_a_prompt_that_is_rejected_during_claudes_turn_does_not_end_it(tmp_path):

@@ -88,24 +88,26 @@ def read_status(place: Place) -> Signal | None:
         ours = status.get("startedAt", math.inf) / 1000 <= place.heard_wall
         moved = ours and (place.leaving or written > place.heard_wall + marks.LAG)
         return Signal("note", status.get("sessionId"), written_wall=written) if moved else None
-    signal = _read_turn(place, status.get("status"), written)
+    signal = _read_turn(place, status, written)
     return signal and signal._replace(directory=status.get("cwd"))  # `cd` in the shell tool does not change this
 
 
-def _read_turn(place: Place, state: str | None, written: float) -> Signal | None:
-    path = transcript(place)
+def _read_turn(place: Place, status: Mapping[str, Any], written: float) -> Signal | None:
+    state, path = status.get("status"), transcript(place)
     changed = files.changed_wall(path or "")
     found = _marks(path, place) if state == "busy" or marks.is_open(place, changed) else iter(())
     newest = next(found, None)
     if newest and newest.kind == "rejected" and state in ("busy", "waiting"):
         earlier = next(found, None)  # a prompt that a person types during a turn can be rejected without ending it
-        newest = earlier if earlier and not marks.is_end(earlier) else newest
+        newest = earlier if marks.wall(earlier) >= place.started_wall and not marks.is_end(earlier) else newest
     # Between turns, such as in /compact, only the status says whether Claude Code is working.
     news = marks.news(itertools.chain([newest] if newest else [], found), place._replace(busy=place.stopping))
     if news and news.kind != "busy":
         return marks.with_background(news, _background(place, path, state) if marks.is_end(news) else None)
     # A prompt is stamped before its hooks run, and written once they have all let it pass.
-    if place.offered and newest and not marks.is_end(newest) and changed >= place.turn_wall - marks.TICK:
+    submitted = max(place.started_wall, status.get("promptedAt", 0) / 1000 - marks.LAG / 4)
+    is_taken_up = marks.wall(newest) >= submitted and not marks.is_end(newest)
+    if place.offered and is_taken_up and changed >= place.turn_wall - marks.TICK:
         return Signal("accepted", written_wall=changed)
     if state in _AT_REST:
         rest = _unmarked_end(place, newest, written) if place.in_turn else Signal("idle", written_wall=written)
@@ -123,7 +125,7 @@ def _unmarked_end(place: Place, newest: Signal | None, written: float) -> Signal
     if answered and place.stopping and marks.wall(newest) <= place.heard_wall <= written + marks.TICK:
         return Signal("done", written_wall=written)
     quiet = abs(time.time() - written)
-    if newest and newest.kind == "prompt" and not place.offered and not place.stopping:
+    if newest and newest.kind == "prompt" and place.busy and not place.offered and not place.stopping:
         # Esc before the first word of the reply leaves no mark. It puts the prompt back in the input box.
         if place.look and quiet > marks.LAG / 4 and place.look()[0] == "draft":
             return Signal("cancelled", written_wall=written)

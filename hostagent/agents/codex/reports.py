@@ -64,7 +64,7 @@ def _marks(path: str) -> Iterator[Signal]:
                 end = None
         elif kind == "task_started":
             if end:
-                yield Signal("rejected", error="a UserPromptSubmit hook blocked it", written_wall=end.written_wall)
+                yield Signal("rejected", error="see its screen for the reason", written_wall=end.written_wall)
             yield Signal("busy" if prompt is None else "prompt", prompt=prompt, written_wall=written)
             end, prompt = None, None
         elif kind == "user_message" or (kind == "item_completed" and item.get("type") not in _LATE_ITEMS):

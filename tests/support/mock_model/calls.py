@@ -18,7 +18,7 @@ ASK_ARGUMENTS = {
 def shell(command, tools, body):
     if tools.keys() & CODEX_TOOLS:
         # Codex asks only about a command that would leave its sandbox, and refuses one where it may not ask.
-        may_ask = "Approval policy is currently never" not in json.dumps(body)
+        may_ask = "policy is currently never" not in json.dumps(body).rpartition("<permissions instructions>")[2]
         escalation = {"sandbox_permissions": "require_escalated", "justification": "mock"} if may_ask else {}
         return "exec_command", {"cmd": command, "yield_time_ms": 30000, **escalation}
     name = next(name for name in ("Bash", "bash", "run_shell_command") if name in tools)

@@ -1,0 +1,90 @@
+"""Each real agent comes back in the directory and the permission mode that it last had."""
+
+import pytest
+
+from tests.agents.rig import NAME, merge
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.agents
+
+BYPASS = {
+    "claude": ["--dangerously-skip-permissions"],
+    "codex": ["--yolo"],
+    "copilot": ["--yolo"],
+    "opencode": ["--auto"],
+    "gemini": ["--model", "gemini-2.5-flash", "--yolo"],
+}
+
+
+def narrow(rig):
+    """Make the agent ask for permission again, as a person does."""
+    if rig.agent == "claude":
+        rig.press("BTab", "BTab")
+    elif rig.agent == "codex":
+        rig.command("/permissions")
+        rig.sees("Read Only")
+        rig.press("1")
+        rig.sees("Permission selection")
+    elif rig.agent == "copilot":
+        rig.command("/allow-all off")
+    elif rig.agent == "gemini":
+        rig.press("C-y")
+    else:
+        rig.press("C-p")
+        rig.type("auto-approve")
+        rig.press("Enter")
+    narrowed = ("default", "build", "Interactive, Manual Approval")
+    until(lambda: rig.agent == "codex" or rig.record().conversation.mode in narrowed, "the mode to be noticed")
+
+
+def test_bypassing_is_kept_until_a_person_ends_it_and_then_stays_ended(rig):
+    rig.args, rig.env["IS_SANDBOX"] = BYPASS[rig.agent], "1"  # Claude Code refuses root outside a sandbox
+    merge(rig.machine.home / ".claude/settings.json", skipDangerousModePermissionPrompt=True)
+    rig.start("--env", "IS_SANDBOX")
+    rig.machine.power_cut()
+    rig.send("[[tool touch unasked]]", "--reply")
+    assert (rig.machine.work / "unasked").exists()
+
+    narrow(rig)
+    rig.machine.power_cut()
+    rig.send("[[tool touch asked]]")
+    rig.wait(state="blocked", reason="dialog")
+    assert not (rig.machine.work / "asked").exists()
+
+
+def works_in(rig):
+    rig.send("[[tool pwd]]", "--reply")
+    return rig.model.tool_results()[-1].prompt.strip()
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_claude_stays_in_its_worktree(rig):
+    machine = rig.machine
+    machine.run("git", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "--allow-empty", "-m", "first")
+    rig.args = [*rig.args, "--worktree", "--allowedTools", "Bash"]
+    rig.add()
+    rig.wait(state="idle")
+    machine.cli("restart", NAME)  # before any turn
+    (tree,) = (machine.work / ".claude/worktrees").iterdir()
+    assert works_in(rig) == str(tree)
+    rig.send("[[tool mkdir below; cd below]]", "--reply")
+    machine.cli("restart", NAME)
+    assert works_in(rig) == str(tree)
+
+    assert [*tree.parent.iterdir()] == [tree]
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_claude_returns_to_a_worktree_that_it_entered_until_the_session_is_moved(rig):
+    machine = rig.machine
+    machine.run("git", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "--allow-empty", "-m", "first")
+    rig.args = [*rig.args, "--allowedTools", "Bash", "EnterWorktree"]
+    rig.start()
+    rig.send('[[call EnterWorktree {"name": "entered"}]]', "--reply")
+    machine.power_cut()
+    assert works_in(rig) == str(machine.work / ".claude/worktrees/entered")
+
+    (other := machine.root / "other").mkdir()
+    machine.cli("set", NAME, "-C", other)
+    machine.cli("restart", NAME)
+    assert works_in(rig) == str(other)
