@@ -94,9 +94,11 @@ class TmuxClient:
         try:
             with contextlib.suppress(HostagentError):
                 self._settle_in(client)
+            is_known = False
             while client.poll() is None:
                 self._wait(client)
                 self._show_state()
+                is_known = is_known or self._context.wake(self._record.id)  # the watchdog looks more often meanwhile
             return client.returncode
         finally:
             client.terminate()

@@ -64,9 +64,10 @@ def wanted(declared: Declaration, old: Spec | None, home: str, environ: Mapping[
             "",
         )
     kept = {name: value for name, value in old.env.items() if name in given}
-    new = {name: value for name, value in given.items() if kept.get(name) != value}
     spec = spec._replace(inherited=old.inherited, env=kept)
-    return old if spec == old and not new else environment.durable(environment.with_variables(spec, new, (), {}))
+    return (
+        old if spec == old and given == kept else environment.durable(environment.with_variables(spec, given, (), {}))
+    )
 
 
 def _step(context: Context, source: Source, declared: Declaration, record: Record | None) -> Step:

@@ -14,6 +14,7 @@ class ReadOnly(Database):
     """A store that can only be queried. It has no clock."""
 
     def __init__(self, path: str) -> None:
+        os.stat(path)  # SQLite would create it
         self.path = path
         self._lock = threading.RLock()
         # Even a read-only connection would create the write-ahead log, or recover an emptied store from it.

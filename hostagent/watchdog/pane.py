@@ -9,7 +9,7 @@ from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Screen, ScreenKind, Signal
 from hostagent.model.record import Record
 from hostagent.policy import prompts, reconcile, screens
-from hostagent.service import delivery, turns
+from hostagent.service import delivery, turns, views
 from hostagent.service.context import Context
 
 SETTLE = 0.03
@@ -28,6 +28,7 @@ class Pane:
         self._agent = agents.agent(record.spec.backend)
         self._tmux = Tmux(context.paths.socket(record.name), server)
         self._last: tuple[int | None, Screen] | None = None
+        self._mode_read: int | None = None  # how much output there had been when the mode was last read
         self.token = self._rundir.token
 
     def look(self, afresh: bool = False) -> tuple[ScreenKind, Screen]:
@@ -48,11 +49,14 @@ class Pane:
 
         return self._context.change(self._id, see)
 
-    def listen(self, seen: Record, with_screen: bool = False) -> turns.Intake:
+    def listen(self, seen: Record) -> turns.Intake:
         """Read all that the agent says without a hook, and return the change that takes that in."""
         context, run, shown = self._context, seen.run, list[Signal | None]()
         in_turn = bool(run and (run.busy or run.asking))
-        if with_screen or (self._agent.status_on_screen and in_turn):
+        # Only the screen shows that a person has changed the permission mode.
+        may_be_changed = run and run.box_seen and (not in_turn or views.attached(context.paths, seen.name))
+        if (may_be_changed and self.has_new_output()) or (self._agent.status_on_screen and in_turn):
+            self._mode_read = processes.bytes_read(self._server)
             kind, screen = self.look()
             if in_turn and self._agent.status_on_screen:
                 shown.append(self._agent.read_screen(screen, kind, context.now().wall))
@@ -66,7 +70,8 @@ class Pane:
         return self._see(*self.look()) if reconcile.wants_screen(record, self._context.now()) else record
 
     def has_new_output(self) -> bool:
-        return self._last is None or self._last[0] != processes.bytes_read(self._server)
+        """Return whether the pane has had output since the permission mode was last read from it."""
+        return self._mode_read != processes.bytes_read(self._server)
 
     def obstacle(self) -> str | None:
         """Return why the screen forbids typing. The screen has to show an empty input box, and stay so."""

@@ -10,7 +10,7 @@ from hostagent.model.observation import Phase
 from hostagent.model.record import Record
 from hostagent.policy import pacing, reconcile
 from hostagent.policy.reconcile import AGAIN, Hold, Step
-from hostagent.service import delivery, endings, terminals, transcripts, turns
+from hostagent.service import delivery, endings, terminals, transcripts, turns, views
 from hostagent.service.context import Context
 from hostagent.store import records
 from hostagent.watchdog.endings import Endings
@@ -20,6 +20,9 @@ from hostagent.watchdog.pacing import Pacer
 from hostagent.watchdog.pane import Pane
 from hostagent.watchdog.runs import Runs
 from hostagent.watchdog.units import UnitMirror
+
+# A person at the terminal may change the agent's permission mode, which fires no hook.
+ATTACHED_POLL = 1.0
 
 
 class Reconciler:
@@ -31,7 +34,6 @@ class Reconciler:
         self._units = UnitMirror(context.paths, manager)
         self._panes: dict[int, Pane] = {}
         self._slot_holders: set[int] = set()
-        self._screens_due: set[int] = set()
         self._kept: dict[int, object] = {}  # how far each conversation had come when its transcript was last kept
         self.jobs = Jobs(context, wake)
         self.pacer = Pacer(wake)
@@ -71,7 +73,6 @@ class Reconciler:
         """Have each pane with new output looked at. Only the screen shows a change of the permission mode."""
         for session_id, pane in list(self._panes.items()):
             if pane.has_new_output():
-                self._screens_due.add(session_id)
                 self._wake(session_id)
 
     def _pass(self, session_id: int) -> float | None:
@@ -98,7 +99,12 @@ class Reconciler:
             self._units.show(record)
         self._share(record)
         self._keep_transcript(record)
-        waits = [x for x in (held.again, reconcile.next_look(record, context.settings, context.now())) if x is not None]
+        watched = ATTACHED_POLL if session_id in self._panes and views.attached(context.paths, record.name) else None
+        waits = [
+            x
+            for x in (held.again, watched, reconcile.next_look(record, context.settings, context.now()))
+            if x is not None
+        ]
         return min(waits, default=None)
 
     def _observe(self, session_id: int) -> tuple[Record, Phase | None, Hold | None]:
@@ -111,11 +117,10 @@ class Reconciler:
         self._note_program(seen, pid)
         pane, trouble, own_word = self._pane(seen) if pid else None, None, None
         try:
-            own_word = pane.listen(seen, session_id in self._screens_due) if pane else None
+            own_word = pane.listen(seen) if pane else None
         except HostagentError as error:
             trouble = Hold(error.cause, 5)
             own_word = turns.listen(seen, context.rundir(seen), pid, context.settings, context.now())
-        self._screens_due.discard(session_id)
         credentials = agents.agent(seen.spec.backend).credentials(seen.conversation.home) if seen.turn.block else ()
         login_wall = max(map(files.changed_wall, credentials), default=0)
 

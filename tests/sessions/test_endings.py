@@ -82,7 +82,7 @@ def test_systemctl_stop_holds_during_backoff(machine):
     machine.configure("backoff: {first: 1h, max: 1h}")
     machine.cli("add", "api", "--no-wait", "--restart", "always", "--", "false")
     machine.event("api", "ended", "resumes in 1h")
-    until(lambda: machine.systemctl("is-active", UNIT, check=False).stdout == "inactive\n", "the unit to go down")
+    until(lambda: machine.systemctl("is-active", UNIT, check=False).stdout == "failed\n", "the unit to go down")
     machine.systemctl("stop", UNIT)
     machine.wait("api", state="stopped")
 
@@ -163,12 +163,13 @@ def test_ctrl_c_reaches_the_program_and_its_arguments_arrive_exact(machine):
     words = ["a b", "", "it's", "$(touch MARK)", "#{pid}", "x;", "-\n-", "é\udcff", "y" * 30_000]
     odd = machine.work / "#{pid} $HOME 'x'"
     odd.mkdir()
-    script = 'printf "%s\\0" "$@" "$ODD" >args; trap "exit 7" INT; touch ready; while :; do sleep 1; done'
+    script = 'printf "%s\\0" "$@" "$ODD" >args; trap ">interrupted; exit 7" INT; touch ready; while :; do sleep 1; done'
     machine.cli("add", "api", "-C", odd, "--env", "ODD=a'\n$b\\", "--", "sh", "-c", script, "sh", *words)
     until((odd / "ready").exists, "the program")
     assert (odd / "args").read_text(errors="surrogateescape").split("\0") == [*words, "a'\n$b\\", ""]
     machine.press("api", "C-c")
-    machine.event("api", "ended", "died:7")
+    machine.event("api", "ended", "Ctrl-C")
+    assert (odd / "interrupted").exists()
 
 
 def test_a_tmux_server_that_outlives_its_program_is_ended(machine):

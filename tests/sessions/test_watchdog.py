@@ -7,6 +7,7 @@ import signal
 import sqlite3
 from pathlib import Path
 
+from hostagent.host.tmux import snapshots
 from tests.support.waiting import until
 
 
@@ -210,16 +211,14 @@ def test_ls_watch_and_events_follow_keep_up(machine):
 
 
 def test_a_slow_start_by_hand_is_not_overtaken_by_the_watchdog(machine):
-    env_file = machine.work / "slow.env"
-    env_file.touch()
-    machine.cli("add", "api", "--env-file", env_file, "--", "sleep", "1000")
+    machine.cli("add", "api", "--", "sleep", "1000")
     machine.cli("stop", "api")
-    env_file.unlink()
-    os.mkfifo(env_file)
+    scrollback = Path(machine.paths.session_state(1)) / snapshots.UNSYNCED
+    scrollback.unlink(missing_ok=True)
+    os.mkfifo(scrollback)
     starting = machine.spawn("systemctl", "--user", "start", "hostagent-session@api")
-    with open(env_file, "w"):  # the unit is laying its run out until this is closed
-        env_file.unlink()
-        env_file.touch()
+    with open(scrollback, "w"):  # the unit is laying its run out until this is closed
+        scrollback.unlink()
         machine.cli("lease", "take", "soon", "--session", "api", "--ttl", "0.1s")
         machine.event("api", "alarm", "expired")  # so the watchdog has had its chance
     assert starting.wait(60) == 0
