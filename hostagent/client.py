@@ -16,6 +16,7 @@ from hostagent.model.session import Restart, State
 from hostagent.service import (
     add,
     apply,
+    backup,
     discover,
     doctor,
     export,
@@ -29,6 +30,7 @@ from hostagent.service import (
     views,
 )
 from hostagent.service.add import Added
+from hostagent.service.backup import Backup, Restored
 from hostagent.service.context import Context
 from hostagent.service.discover import Found
 from hostagent.service.doctor import Check
@@ -333,6 +335,14 @@ class Client:
     def lease_ls(self, *, session: str | None = None) -> list[LeaseReport]:
         with self._open() as context:
             return leases.ls(context, session)
+
+    def backup(self, file: Path) -> Backup:
+        with self._open() as context:
+            return backup.create(context, os.fspath(file))
+
+    def restore(self, file: Path) -> Restored:
+        """Stop every session, and replace the store with a backup's. Nobody is asked."""
+        return backup.restore(paths.find(), os.fspath(file))
 
     def doctor(self) -> list[Check]:
         return doctor.examine(paths.find())

@@ -24,7 +24,7 @@ def tell(machine):
     for words in (
         ["api", "--agent", "claude", "--prompt", "Open a pull request", "--lease", "pr-546"],
         ["docs", "--agent", "claude", "--prompt", "Proofread the manual"],
-        ["web", "--", "python3", "-m", "http.server", "--bind", "127.0.0.1"],
+        ["load", "--", "vmstat", "60"],
     ):
         print(f"$ hostagent add {shlex.join(words)}")
         machine.cli("add", *words)

@@ -25,8 +25,9 @@ def run(bench, report):
     model = mock_model.serve_in(bench.host)
     launch = agent_clis.prepare("claude", bench.home, box=bench.host)
     bench.configure("nudge: {max_per_day: 100}")
+    bench.run("mkdir", "project")
     for n in range(COUNT):
-        options = ["--agent", "claude", "--trust", "--lease", f"pr-{n}", "--prompt", "hello"]
+        options = ["--agent", "claude", "-C", "project", "--trust", "--lease", f"pr-{n}", "--prompt", "hello"]
         bench.cli("add", f"a{n}", *options, "--", *launch.args, env=launch.env)
     bench.cli("wait", "--all", "--until", "idle")
     sessions = bench.json("ls")

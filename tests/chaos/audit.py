@@ -4,6 +4,7 @@ Each check yields (kind of violation, what is so).
 """
 
 import math
+import re
 from typing import NamedTuple
 
 from tests.chaos import history
@@ -11,7 +12,7 @@ from tests.chaos.records import LONGEST_BOOT, end_of_boot
 
 KEPT_OUTCOMES = 100
 HOOK_DEADLINE = 4
-SIGNALS = ('stalled{{session="{}"}}', 'leases{{session="{}",state="stranded"}}')
+SIGNALS = ('stalled{{session="{}",user="dev"}}', 'leases{{session="{}",state="stranded",user="dev"}}')
 # Faults that can cost a hook its message.
 DEAFENING = ("kill-hook", "full-disk", "upgrade")
 
@@ -224,8 +225,10 @@ def debts(records, sight):
         run, own = live_run(records, sight, name), [claim for claim in held if claim.session == name]
         if run and [x["kind"] for x in run.of("turn", "worked")][-1:] == ["turn"]:
             continue
-        signalled = any(f"hostagent_session_{x.format(name)} 0.0" not in sight.metrics for x in SIGNALS)
-        if (own or (run and _was_cut_off(records, name))) and not (signalled and f'"{name}"' in sight.metrics):
+        signalled = any(
+            re.search(rf"hostagent_session_{re.escape(x.format(name))} [1-9]", sight.metrics) for x in SIGNALS
+        )
+        if (own or (run and _was_cut_off(records, name))) and not signalled:
             yield "unsignalled", f"{name} owes work and is {session['state']}, and no metric says so"
         earlier = [x for x in records.runs.get(name, []) if x.entries and x is not run]
         if run and earlier and any(claim.taken[1] < earlier[-1].entries[-1]["at"] for claim in own):

@@ -101,11 +101,11 @@ class Faults:
     def _watchdog(self, step):
         return next((x.pid for x in processes() if x.argv[-1] == "watchdog"), None)
 
-    def _catch(self, entry_step, provoke):
+    def _catch(self, matches, provoke):
         """A short-lived process, caught at some point of its life."""
         old = inside.pids()
         provoke()
-        found = poll(lambda: [x for x in processes(inside.pids() - old) if entry_step in x.argv[3:5]], 2, 0.004)
+        found = poll(lambda: [x for x in processes(inside.pids() - old) if matches(x.argv)], 2, 0.0005)
         if found and random.random() < 0.5:
             poll(lambda: has_store_open(found[0].pid), 0.1, 0.001)
         return found and found[0].pid
@@ -117,14 +117,14 @@ class Faults:
         return self._verbs.call(plan.send(agent.session if agent else step["session"], key, "--no-wait"))
 
     def _hook(self, step):
-        return self._catch("hook", lambda: self._prompt(step))
+        return self._catch(lambda argv: any(word.endswith("/hook.sh") for word in argv[:2]), lambda: self._prompt(step))
 
     def _finish(self, step):
         def end_run():
             if cure := self._signal("kill", self._agent(step), 0):
                 cure()
 
-        return self._catch("finish", end_run)
+        return self._catch(lambda argv: "finish" in argv[3:5], end_run)
 
     def _cli(self, step):
         """The step's own verb if there is still time, caught near its commit."""

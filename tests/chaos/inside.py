@@ -31,7 +31,7 @@ def note(kind, **facts):
 def spawn(*argv):
     as_dev = ["setpriv", f"--reuid={UID}", f"--regid={UID}", "--clear-groups"]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([*as_dev, *argv], env=ENV, cwd=HOME, text=True, **pipes)
+    return subprocess.Popen([*as_dev, *argv], env=ENV, cwd=HOME / "standin", text=True, **pipes)
 
 
 def output(*argv):

@@ -33,7 +33,7 @@ SABOTAGES = {
         "lost: session a is gone",
         KILL,
         "hostagent/policy/endings.py",
-        "close = lambda *x, real=close: real(*x).with_session(wish='remove-when-idle')",
+        "close = lambda *x, real=close: real(*x).with_intent(remove='now')",
     ),
     "a crash is not resumed": Sabotage(
         "lost: session a should run, and is failed", KILL, "hostagent/policy/endings.py", "resumes = lambda *_: False"
@@ -45,7 +45,10 @@ SABOTAGES = {
         "add_outcome = lambda record, outcome, now: end(record, record.leases[0], 'released', '', now)",
     ),
     "send stores nothing": Sabotage(
-        "lost: receipt k of a is gone", SEND, "hostagent/cli/send.py", "_queue = lambda context, seen, wanted: wanted"
+        "lost: receipt k of a is gone",
+        SEND,
+        "hostagent/service/prompts.py",
+        "_queue = lambda context, seen, wanted: wanted",
     ),
     "the store is not synced": Sabotage(
         "lost: session a is gone",
@@ -55,7 +58,7 @@ SABOTAGES = {
         host="vm",
     ),
     "a resume starts afresh": Sabotage(
-        "conversation: a had 1 turns", KILL, "hostagent/policy/launching.py", "choose_conversation = lambda *_: 'fresh'"
+        "conversation: a had 1 turns", KILL, "hostagent/policy/runs.py", "choose_conversation = lambda *_: 'fresh'"
     ),
     "the agent is started twice": Sabotage(
         "two-processes: a started while",
@@ -67,11 +70,11 @@ SABOTAGES = {
     "a boot forgets a stop": Sabotage(
         "revived: a .*was stopped",
         [*STOP, AUDIT, step("reboot")],
-        "hostagent/watchdog/service.py",
+        "hostagent/watchdog/loop.py",
         "def main(real=main):\n"
         "    context = Context()\n"
         "    for record in records.select(context.db):\n"
-        "        context.change(record.session.id, lambda x: x.with_session(stopped=False))\n"
+        "        context.change(record.id, lambda x: x.with_intent(stopped=False))\n"
         "    return real()",
     ),
     "a stop spares a detached child": Sabotage(
@@ -80,7 +83,7 @@ SABOTAGES = {
     "a repeated id is sent again": Sabotage(
         "twice: prompt k was handed over 2 times",
         [AUDIT, step("verbs", "a", *[plan.send("a", "k", "--no-wait")] * 2)],
-        "hostagent/cli/send.py",
+        "hostagent/service/prompts.py",
         "_queue = lambda context, seen, wanted, real=_queue: real(context, seen, wanted._replace(key=None))",
     ),
     "a resume is briefed again": Sabotage(
@@ -115,7 +118,7 @@ SABOTAGES = {
         "add_outcome = lambda record, x, now, real=add_outcome: real(real(record, x, now), 'vanished', now)",
     ),
     "a stall is not signalled": Sabotage(
-        "unsignalled: a owes work and is idle", [], "hostagent/policy/status.py", "stalled = lambda *_: False"
+        "unsignalled: a owes work and is idle", [], "hostagent/policy/debts.py", "stalled = lambda *_: False"
     ),
     "a resume is not nudged": Sabotage(
         "unsignalled: .*no nudge", KILL, "hostagent/policy/nudges.py", "is_due = lambda *_: False"

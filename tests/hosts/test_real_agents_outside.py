@@ -45,7 +45,7 @@ def test_an_agent_that_was_started_by_hand_moves_in_with_the_printed_line(agent,
 
     dev.cli("add", "trusting", "--agent", agent, "-C", WORK, "--trust", "--", *dev.args)
     assert dev.json("discover") == []
-    dev.cli("rm", "trusting")
+    dev.cli("stop", "trusting")
     if agent == "codex":
         trust = f'[projects."{WORK}"]\ntrust_level = "trusted"\n'
         dev.write(f"{dev.home}/.codex/config.toml", dev.read(f"{dev.home}/.codex/config.toml") + trust)

@@ -78,13 +78,72 @@ def test_systemctl_start_fails_for_an_unknown_name(machine):
     assert "there is no session named nobody" in machine.journal()
 
 
-def test_systemctl_stop_holds_during_backoff(machine):
+def unit_is(machine, state, unit=UNIT):
+    until(lambda: machine.systemctl("is-active", unit, check=False).stdout == f"{state}\n", f"{unit} to be {state}")
+
+
+@pytest.mark.parametrize("watchdog", ["start", "stop"])
+@pytest.mark.parametrize("down", ["in backoff", "cannot launch", "parked"])
+def test_systemctl_means_what_it_says_for_a_session_that_is_down(machine, watchdog, down):
     machine.configure("backoff: {first: 1h, max: 1h}")
-    machine.cli("add", "api", "--no-wait", "--restart", "always", "--", "false")
-    machine.event("api", "ended", "resumes in 1h")
-    until(lambda: machine.systemctl("is-active", UNIT, check=False).stdout == "failed\n", "the unit to go down")
+    if down == "in backoff":
+        machine.cli("add", "api", "--no-wait", "--restart", "always", "--", "false")
+        machine.event("api", "ended", "resumes in 1h")
+    else:
+        (machine.work / "gone").mkdir()
+        machine.cli("add", "api", "-C", "gone", *["--attended"] * (down == "parked"), "--", "sleep", "1000")
+        (machine.work / "gone").rmdir()
+        machine.reboot()
+    state = "parked" if down == "parked" else "failed"
+    machine.wait("api", state=state)
+    unit_is(machine, "inactive" if down == "parked" else "failed")
+    unit_is(machine, "active", "hostagent-standby@api")
+    machine.systemctl(watchdog, "hostagent-watchdog")
+    machine.systemctl("try-restart", UNIT)
+    assert machine.status("api")["state"] == state
     machine.systemctl("stop", UNIT)
-    machine.wait("api", state="stopped")
+    assert machine.status("api")["state"] == "stopped"
+    machine.reboot()
+    assert machine.status("api")["state"] == "stopped"
+
+
+def test_a_stop_or_a_removal_leaves_no_failed_unit(machine):
+    for verb in ("stop", "rm"):
+        machine.cli("add", verb, "--", "false", check=False)
+        unit_is(machine, "failed", f"hostagent-session@{verb}")
+        machine.cli(verb, verb)
+        unit_is(machine, "inactive", f"hostagent-session@{verb}")
+    unit_is(machine, "inactive", "hostagent-standby@rm")
+
+
+@pytest.mark.parametrize("script", ["sleep 1000", "trap 'exit 0' INT; while :; do sleep 1; done"])
+def test_ctrl_c_stops_a_command_and_its_lease_is_not_done(machine, script):
+    machine.cli("add", "api", "--lease", "job", "--restart", "always", "--", "sh", "-c", script)
+    machine.press("api", "C-c")
+    machine.event("api", "ended", "Ctrl-C")
+    stopped = machine.status("api")
+    assert (stopped["state"], stopped["restarts"], stopped["leases"][0]["state"]) == ("stopped", 0, "open")
+
+
+def test_sigint_from_outside_is_a_crash(machine):
+    machine.cli("add", "api", "--", "sleep", "1000")
+    before = machine.status("api")
+    machine.kill(before["pid"], "INT")
+    assert machine.resumed("api", before)["last_outcome"] == "died:130"
+
+
+@pytest.mark.parametrize("script", ["nohup sleep 1000 &", "setsid sleep 1000 &", "sleep 1000 &"])
+def test_a_command_that_leaves_its_work_behind_has_not_done_its_lease(machine, script):
+    machine.cli("add", "api", "--lease", "job", "--", "sh", "-c", script)
+    assert "left sleep running" in machine.event("api", "lease", "job is not done")
+    finished = machine.wait("api", state="finished", needs=["stranded"])
+    assert "left sleep running" in finished["detail"]
+
+
+def test_a_child_that_ends_just_after_its_command_is_not_left_behind(machine):
+    machine.cli("add", "api", "--lease", "job", "--", "bash", "-c", "echo result > >(sleep 0.2; cat >out)")
+    machine.event("api", "lease", "job done")
+    assert (machine.work / "out").read_text() == "result\n"
 
 
 def test_at_shutdown_every_status_is_shutdown_and_a_stopped_session_stays_stopped(machine):

@@ -10,7 +10,8 @@ README = (ROOT / "README.md").read_text()
 
 def test_the_first_steps_run(machine):
     script = re.search(r"(?s)## First steps\s*```sh\n(.*?)```", README)[1]
-    assert "owes pr-546" in machine.run("sh", "-ec", script).stdout
+    (machine.home / "api").mkdir()
+    assert "owes pr-546" in machine.run("sh", "-ec", script, cwd=machine.home).stdout
     assert machine.prompts("api") == ["Fix the failing tests", "What is left to do?"]
     assert machine.json("ls") == []
 

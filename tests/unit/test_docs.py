@@ -12,7 +12,7 @@ from hostagent.config import settings_file
 from hostagent.model.leases import OUTCOMES, LeaseState
 from hostagent.model.prompts import ReceiptState
 from hostagent.model.session import NudgeCause, Restart, State
-from hostagent.model.settings import Settings
+from hostagent.model.settings import ALARMS, Settings
 from hostagent.service import metrics
 from tests.support.user import ROOT
 
@@ -78,7 +78,9 @@ def test_every_metric_is_listed_with_its_help():
         ("states.md", "Outcome", OUTCOMES),
         ("states.md", "Policy", get_args(Restart)),
         ("leases.md", "State", get_args(LeaseState)),
-        ("leases.md", "Cause", get_args(NudgeCause)),
+        ("debts.md", "Cause", get_args(NudgeCause)),
+        ("debts.md", "Debt", get_args(DebtKind)),
+        ("debts.md", "Alarm", ALARMS),
         ("prompts.md", "Receipt", get_args(ReceiptState)),
     ],
 )
