@@ -99,7 +99,9 @@ def _words(name: str, words: Sequence[str]) -> list[str]:
 
 
 def _states(given: State | Sequence[State]) -> list[str]:
-    return _parse("state", values.some_of(get_args(State)), given if isinstance(given, str) else ",".join(given))
+    return _parse(
+        "state", values.some_of("states", get_args(State)), given if isinstance(given, str) else ",".join(given)
+    )
 
 
 def _selection(names: Sequence[str], given: Filter) -> views.Selection:

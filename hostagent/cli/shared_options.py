@@ -13,7 +13,7 @@ from hostagent.service import reports
 from hostagent.service.context import Context
 from hostagent.service.views import Selection, View
 
-states = values.some_of(get_args(State))
+states = values.some_of("states", get_args(State))
 
 
 def add_selection(parser: argparse.ArgumentParser, asks: bool = False, group: bool = True) -> None:

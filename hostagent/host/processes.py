@@ -70,13 +70,22 @@ def environment(pid: int) -> dict[str, str]:
         return dict(entry.partition("=")[::2] for entry in os.fsdecode(file.read()).split("\0") if entry)
 
 
-def bytes_read(pid: int) -> int | None:
-    """Return how much a process has read, or None. For a tmux server, that grows exactly when a pane has output."""
+def _io(pid: int, index: int) -> int | None:
     try:
         words = read(f"/proc/{pid}/io").split()
     except PermissionError:
         return None
-    return int(words[1]) if words else None
+    return int(words[index]) if words else None
+
+
+def bytes_read(pid: int) -> int | None:
+    """Return how much a process has read, or None. For a tmux server, that grows exactly when a pane has output."""
+    return _io(pid, 1)
+
+
+def bytes_written(pid: int) -> int | None:
+    """Return how much a process has written, or None. For a tmux server, that grows with keys and with clients."""
+    return _io(pid, 3)
 
 
 def memory_pressure() -> float:

@@ -83,13 +83,13 @@ def boolean(text: str) -> bool:
     return word in ("true", "yes", "on")
 
 
-def some_of(words: Sequence[str]) -> Callable[[str], list[str]]:
+def some_of(what: str, words: Sequence[str]) -> Callable[[str], list[str]]:
     """Return a parser of a list of these words, with commas between."""
 
     def parse(text: str) -> list[str]:
         given = [word.strip().lower() for word in text.split(",")]
         if any(word not in words for word in given):
-            raise ValueError(f"expected one of {', '.join(words)}")
+            raise ValueError(f"the {what} are {', '.join(words)}")
         return given
 
     return parse

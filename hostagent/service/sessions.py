@@ -133,12 +133,12 @@ def take_down(context: Context, stopped: Sequence[Record]) -> None:
     if stopped and systemctl.answers(context.paths):
         # A unit with a job and no run is being started or restarted by hand.
         units = {unit_names.of(record.name) for record in stopped if record.run or record.damage}
-        units |= {unit_names.of(record.name) for record in stopped} & set(systemctl.jobs(context.paths))
-        if units:
+        by_hand = {unit_names.of(record.name) for record in stopped} & set(systemctl.jobs(context.paths))
+        if units := units | by_hand:
             with waiting.meanwhile(context.observer, "stopping"):
                 systemctl.call(context.paths, "stop", *sorted(units), timeout=LONGEST_STOP)
-        if failed := [unit_names.of(x.name) for x in stopped if x.backoff.crashes or x.backoff.problem]:
-            systemctl.attempt(context.paths, "reset-failed", *failed)
+        if failed := by_hand | {unit_names.of(x.name) for x in stopped if x.backoff.crashes or x.backoff.problem}:
+            systemctl.attempt(context.paths, "reset-failed", *sorted(failed))
     for record in stopped:
         listening = context.wake(record.id)
         if record.run and not (listening and record.name in voided):

@@ -1,6 +1,8 @@
 """Looking at an agent's pane, and typing a prompt into it."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 
 from hostagent import agents
 from hostagent.host import processes
@@ -9,12 +11,14 @@ from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Screen, ScreenKind, Signal
 from hostagent.model.record import Record
 from hostagent.policy import prompts, reconcile, screens
-from hostagent.service import delivery, turns, views
+from hostagent.service import delivery, turns
 from hostagent.service.context import Context
 
 SETTLE = 0.03
 # Terminal programs take an Enter that follows a paste too closely for part of it.
 BEFORE_ENTER = 0.16
+# An agent has drawn what a key does within this time.
+REDRAW = 2.0
 
 
 class Pane:
@@ -28,6 +32,9 @@ class Pane:
         self._agent = agents.agent(record.spec.backend)
         self._tmux = Tmux(context.paths.socket(record.name), server)
         self._last: tuple[int | None, Screen] | None = None
+        # Only the screen shows that a person has changed the permission mode, and only after a key.
+        self._written = processes.bytes_written(server)
+        self._key_seen = time.monotonic() if record.run and record.run.box_seen else None
         self._mode_read: int | None = None  # how much output there had been when the mode was last read
         self.token = self._rundir.token
 
@@ -35,7 +42,8 @@ class Pane:
         """Return the screen and its kind. A pane without new output is not captured again."""
         output = processes.bytes_read(self._server)
         if afresh or output is None or self._last is None or self._last[0] != output or self._last[1].scrolled:
-            self._last = output, self._tmux.screen()
+            with self._own_command():
+                self._last = output, self._tmux.screen()
         patterns = self._agent.patterns._replace(**self._context.settings.screens.get(self._agent.name, {}))
         return screens.classify(self._last[1], patterns), self._last[1]
 
@@ -53,10 +61,10 @@ class Pane:
         """Read all that the agent says without a hook, and return the change that takes that in."""
         context, run, shown = self._context, seen.run, list[Signal | None]()
         in_turn = bool(run and (run.busy or run.asking))
-        # Only the screen shows that a person has changed the permission mode.
-        may_be_changed = run and run.box_seen and (not in_turn or views.attached(context.paths, seen.name))
-        if (may_be_changed and self.has_new_output()) or (self._agent.status_on_screen and in_turn):
+        if self.may_have_new_mode() or (self._agent.status_on_screen and in_turn):
             self._mode_read = processes.bytes_read(self._server)
+            if self._key_seen is not None and time.monotonic() > self._key_seen + REDRAW:
+                self._key_seen = None
             kind, screen = self.look()
             if in_turn and self._agent.status_on_screen:
                 shown.append(self._agent.read_screen(screen, kind, context.now().wall))
@@ -69,9 +77,21 @@ class Pane:
         """Look at the screen of an agent that has not shown its input box yet, or shows something else."""
         return self._see(*self.look()) if reconcile.wants_screen(record, self._context.now()) else record
 
-    def has_new_output(self) -> bool:
-        """Return whether the pane has had output since the permission mode was last read from it."""
-        return self._mode_read != processes.bytes_read(self._server)
+    def _notice_keys(self) -> None:
+        if (written := processes.bytes_written(self._server)) != self._written:
+            self._written, self._key_seen = written, time.monotonic()
+
+    @contextlib.contextmanager
+    def _own_command(self) -> Iterator[None]:
+        """Keep what the tmux server writes for the watchdog from counting as a person's keys."""
+        self._notice_keys()
+        yield
+        self._written = processes.bytes_written(self._server)
+
+    def may_have_new_mode(self) -> bool:
+        """Return whether the pane has had a key, and output since the permission mode was last read from it."""
+        self._notice_keys()
+        return self._key_seen is not None and self._mode_read != processes.bytes_read(self._server)
 
     def obstacle(self) -> str | None:
         """Return why the screen forbids typing. The screen has to show an empty input box, and stay so."""
@@ -110,7 +130,8 @@ class Pane:
             return
         (receipt,) = prompts.having(record, "sent")
         try:
-            self._tmux.paste(texts[0])
+            with self._own_command():
+                self._tmux.paste(texts[0])
             doubt = self._submit(time.monotonic() + (receipt.confirm_by or 0) - context.now().clock)
         except HostagentError as error:
             doubt = error.cause
@@ -124,7 +145,8 @@ class Pane:
             takes_input = shown and self._takes_input(self._own_word())
             kind, _ = self.look(afresh=shown)
             if takes_input and kind == "draft":
-                self._tmux.press_enter()
+                with self._own_command():
+                    self._tmux.press_enter()
                 return None
             shown, pause = kind == "draft", min(pause * 1.5, 0.5)
             time.sleep(BEFORE_ENTER if shown else pause)

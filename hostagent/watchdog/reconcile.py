@@ -70,9 +70,9 @@ class Reconciler:
             return 2
 
     def look_at_screens(self) -> None:
-        """Have each pane with new output looked at. Only the screen shows a change of the permission mode."""
+        """Wake each session whose permission mode a person may have changed."""
         for session_id, pane in list(self._panes.items()):
-            if pane.has_new_output():
+            if pane.may_have_new_mode():
                 self._wake(session_id)
 
     def _pass(self, session_id: int) -> float | None:

@@ -39,7 +39,10 @@ def run(bench, report):
     report.row("`send` to an idle agent, until confirmed", {"hostagent": send}, "ms")
     report.row("One hook; the floor is a bare Python", {"hostagent": hook["hook"], "floor": hook["python"]}, "ms")
 
-    resumes = (shlex.join(["claude", "--resume", x["conversation"], *launch.args, "--", "carry on"]) for x in sessions)
+    resumes = (
+        shlex.join(["env", "-C", "project", "claude", "--resume", x["conversation"], *launch.args, "--", "carry on"])
+        for x in sessions
+    )
     by_hand = "; ".join(f"tmux new-session -d {shlex.quote(resume)}" for resume in resumes)
     times = {"hostagent": [], "floor": []}
     for _ in range(ROUNDS):
@@ -51,5 +54,5 @@ def run(bench, report):
         report.row(f"{count} of {COUNT} agents working again; the floor is by hand", boot, "s")
 
     report.target("`send`, ms", send * 1000, at_most=500)
-    report.target("Hook / bare Python", hook["hook"] / hook["python"], at_most=2.5)
+    report.target("Hook / bare Python", hook["hook"] / hook["python"], at_most=1)
     report.target(f"{COUNT} agents working again: hostagent / by hand", boot["hostagent"] / boot["floor"], at_most=1.25)

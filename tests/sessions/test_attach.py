@@ -108,10 +108,14 @@ def test_the_ssh_agent_is_that_of_the_login_that_is_attached(machine):
         machine.cli("add", "own", "--env", "SSH_AUTH_SOCK=/my/agent")
         assert not os.path.exists(agent("sh"))
         with Terminal(machine, "one", SSH_AUTH_SOCK=first) as terminal:
+            terminal.attach("own")
+            assert agent("own") == "/my/agent"
+            terminal.detach()
             terminal.attach("sh")
             terminal.detach()
-            terminal.attach("own")
-            assert (agent("sh"), agent("own")) == (first, "/my/agent")
+            assert not os.path.exists(agent("sh"))
+            terminal.attach("sh")
+            assert agent("sh") == first
     machine.systemctl("restart", "hostagent-watchdog")
     until(lambda: agent("sh") != first, "the link to let go of a login that has ended")
 

@@ -53,7 +53,8 @@ def test_a_metrics_port_that_another_program_holds(machine):
     machine.spawn(sys.executable, "-c", hold).stdout.readline()
     machine.configure("metrics: {listen: '127.0.0.1:19748', textfile: /gone/x.prom}")
     assert machine.failures() == {
-        "metrics": "cannot be served at 127.0.0.1:19748: Address already in use\ncannot be written to /gone/x.prom"
+        "metrics": "cannot serve the metrics at 127.0.0.1:19748: Address already in use\n"
+        "cannot write the metrics to /gone/x.prom: No such file or directory"
     }
 
 

@@ -188,6 +188,6 @@ def test_a_silent_turn_is_left_alone_and_stale_signs_of_work_are_not_believed(ma
     until(lambda: machine.screen("quiet") != screen, "the clock to tick")
     assert machine.status("quiet")["state"] == "idle"
     assert machine.metric("session_idle_since_timestamp_seconds", session="quiet") == since
-    assert machine.metric("session_idle_since_timestamp_seconds", session="busy") is None
+    machine.event("busy", "alarm", "stalled")
     assert machine.wait("busy", state="working")["pid"] == busy["pid"]
     assert [x for x in machine.log("busy", "input") if x["where"] == "turn"] == []

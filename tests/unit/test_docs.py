@@ -9,6 +9,7 @@ import pytest
 
 from hostagent.cli import verbs
 from hostagent.config import settings_file
+from hostagent.model.debts import DebtKind
 from hostagent.model.leases import OUTCOMES, LeaseState
 from hostagent.model.prompts import ReceiptState
 from hostagent.model.session import NudgeCause, Restart, State
