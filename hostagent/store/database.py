@@ -94,6 +94,10 @@ class Database:
         with self._lock, self._explaining():
             return self._db.execute(statement, values).lastrowid or 0
 
+    def checkpoint(self) -> None:
+        """Bring the store's file up to date with its write-ahead log, without waiting for anybody."""
+        self.query("PRAGMA wal_checkpoint(PASSIVE)")
+
     def scrub(self) -> None:
         """Take old copies of deleted values out of the write-ahead log. In the store they are overwritten."""
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,5 +1,6 @@
 """Starting and finishing a run from inside its unit, so that systemctl's verbs mean the same as hostagent's."""
 
+import contextlib
 import os
 
 from hostagent.host import cgroups, processes
@@ -14,7 +15,9 @@ from hostagent.store import records
 
 def run(step: str, name: str) -> int:
     try:
-        return {"launch": launch, "finish": finish, "standby": standby}[step](Context(log=journal.write), name)
+        context = Context(log=journal.write)
+        with contextlib.closing(context.db):  # the last process to close the store leaves it as one file
+            return {"launch": launch, "finish": finish, "standby": standby}[step](context, name)
     except (HostagentError, OSError) as failure:
         error = HostagentError.of(failure)
         doing = "start" if step == "launch" else "record the end of its run"

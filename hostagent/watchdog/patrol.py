@@ -89,6 +89,8 @@ class Patrol:
             self._last_event, changed = history.changed_since(self._context.db, self._last_event)
             for session_id in {*changed, *(records.in_runs(self._context.db, unheard) if unheard else ())}:
                 self._wake(session_id)
+            if changed:
+                self._context.db.checkpoint()
             for slow in self._rounds:
                 if slow.due <= time.monotonic():
                     slow.due = time.monotonic() + slow.every

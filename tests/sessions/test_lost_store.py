@@ -92,7 +92,7 @@ def test_fields_from_a_newer_version_are_kept_unread(machine):
     machine.cli("set", "api", "--group", "g")
     machine.cli("lease", "renew", "pr-1")
     session, spec, run, lease = map(
-        json.loads, machine.stored("SELECT session, spec, run, fields FROM sessions, leases")[0]
+        json.loads, machine.stored("SELECT s.session, spec, run, fields FROM sessions s, leases")[0]
     )
     assert [x["later"] for x in (session, session["intent"], spec, run, lease)] == [1, 2, 3, 4, 5]
 

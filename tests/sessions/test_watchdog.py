@@ -7,6 +7,8 @@ import signal
 import sqlite3
 from pathlib import Path
 
+import pytest
+
 from hostagent.host.tmux import snapshots
 from tests.support.waiting import until
 
