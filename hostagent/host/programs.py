@@ -26,7 +26,7 @@ class Result(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        """How it ended, without anything that it printed."""
+        """How the program ended, without anything that it printed."""
         return self.errors if self.status is None else f"exited with status {self.status}"
 
 
@@ -38,17 +38,15 @@ def run(
     env: Mapping[str, str] | None = None,
     directory: str | None = None,
     executable: str | None = None,
-    capture: bool = True,
 ) -> Result:
-    """At the deadline its whole process group is killed."""
-    sink = subprocess.PIPE if capture else subprocess.DEVNULL
+    """Run a program to its end. At the deadline, its whole process group is killed."""
     try:
         child = subprocess.Popen(
             argv,
             executable=executable,
             stdin=subprocess.PIPE,
-            stdout=sink,
-            stderr=sink,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env=env,
             cwd=directory,
             start_new_session=True,
@@ -62,11 +60,11 @@ def run(
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
             return Result(None, errors=f"did not finish within {timeout:g}s")
-    return Result(child.returncode, (output or b"").decode(errors="replace"), (errors or b"").decode(errors="replace"))
+    return Result(child.returncode, output.decode(errors="replace"), errors.decode(errors="replace"))
 
 
 def version(program: str, env: Mapping[str, str] | None = None, timeout: float = 30) -> str | None:
-    """The number that `PROGRAM --version` prints."""
+    """Return the number that `PROGRAM --version` prints."""
     match = re.search(
         r"[0-9]+\.[0-9]+(?:\.[0-9]+)?(?:-[\w.]*\w)?", run([program, "--version"], timeout, env=env).output
     )
@@ -74,7 +72,7 @@ def version(program: str, env: Mapping[str, str] | None = None, timeout: float =
 
 
 def find(program: str, path: str, directory: str = "/") -> str | None:
-    """Where a shell in `directory` with that PATH would find a program."""
+    """Return where a shell in `directory` with that PATH would find a program."""
     for folder in [""] if "/" in program else path.split(":"):
         candidate = os.path.join(directory, folder, program)
         if os.path.isfile(candidate) and os.access(candidate, os.X_OK):

@@ -11,6 +11,11 @@ from hostagent.policy import debts, leases, prompts, status
 
 _BLOCKS = {"dialog": "it waits for an answer", "login": "it needs a login", "limit": "it has hit a usage limit"}
 
+# A failure that is tried again within this time is announced only if it becomes a crash loop.
+SHORT_BACKOFF = 10.0
+# Kept among the episodes while a run that follows a crash is blocked. The end of that block ends the episode.
+_BLOCKED_AGAIN = "blocked-in-this-run"
+
 
 def of(record: Record, settings: Settings, now: Now) -> list[Alarm]:
     """Return what `ls --needs-me` lists the session for."""
@@ -25,7 +30,7 @@ def _of_session(record: Record, owed: Sequence[Debt], settings: Settings, now: N
     name, state, problem = record.name, status.state(record), record.backoff.problem
     looping = status.crash_looping(record)
     if state == "failed":
-        yield Alarm("failed", problem or "it has failed", f"hostagent status {name}")
+        yield Alarm("failed", problem or "it has failed", f"hostagent status {name}", about=str(record.history.runs))
     if debts.stalled(record, settings, now):
         run = record.run
         quiet = show_duration(now.clock - (run.progress_at if run and run.busy else record.session.quiet_at))
@@ -33,7 +38,8 @@ def _of_session(record: Record, owed: Sequence[Debt], settings: Settings, now: N
         detail = "" if state == "working" else "; ".join(debt.detail for debt in owed)
         yield Alarm("stalled", f"it owes work, and {text}", f"hostagent explain {name}", detail)
     if block := status.block(record):
-        yield Alarm("blocked", _BLOCKS[block], f"hostagent attach {name}", record.turn.error * (block != "dialog"))
+        detail, about = ("", "") if block == "dialog" else (record.turn.error, block)
+        yield Alarm("blocked", _BLOCKS[block], f"hostagent attach {name}", detail, about)
     elif record.run and any(debt.kind == "failed-turn" and debt.move == "person" for debt in owed):
         text = "its last turn failed, and is not tried again"
         yield Alarm("turn-failed", text, f"hostagent send {name} 'Carry on.'", record.turn.error)
@@ -60,7 +66,7 @@ def _of_prompts(record: Record, owed: Sequence[Debt]) -> Iterator[Alarm]:
         if debt.kind == "prompt" and debt.move == "person":
             yield Alarm("prompt-held", debt.detail, f"hostagent explain {record.name}")
     # Prompts that fail together, as when a run ends, are one episode.
-    latest = {receipt.state: receipt for receipt in status.undelivered(record)}
+    latest = {receipt.state: receipt for receipt in sorted(status.undelivered(record), key=lambda x: x.changed_at)}
     for state, receipt in sorted(latest.items()):
         text = f"{prompts.label(receipt)} is {state}"
         advice = f"hostagent receipts {record.name}"
@@ -68,23 +74,44 @@ def _of_prompts(record: Record, owed: Sequence[Debt]) -> Iterator[Alarm]:
 
 
 def announce(record: Record, settings: Settings, now: Now) -> tuple[Record, list[Alarm]]:
-    """Mark the current alarms as announced, and return those that were not yet.
-
-    An episode outlasts the gap between two runs, so a session that keeps crashing announces each trouble once.
-    """
-    known, state = record.session.alarms, status.state(record)
+    """Mark the current alarms as announced, and return those that were not yet."""
+    known = record.session.alarms
     current = of(record, settings, now)
-    if status.comes_back(record):  # it is tried again, and a failure that lasts is announced as a crash loop
-        current = [alarm for alarm in current if alarm.name != "failed"]
-    between_runs = status.comes_back(record) and (record.run is None or state == "starting")
-    lasting = [x for x in known if between_runs or (x == "blocked" and record.turn.failed and record.run)]
-    begun = [alarm for alarm in current if alarm.episode not in known]
-    episodes = {*lasting, *(alarm.episode for alarm in current)}
+    begun = [x for x in current if x.episode not in known and not _can_wait(record, x, now)]
+    going_on = {alarm.episode for alarm in current}
+    episodes = {*(x for x in known if x in going_on or _lasts(record, x)), *(alarm.episode for alarm in begun)}
+    if record.backoff.crashes and status.block(record):
+        episodes.add(_BLOCKED_AGAIN)
     if episodes == set(known):
         return record, []
     for alarm in begun:
         record = record.noting("alarm", f"{alarm.name}: {alarm.text}")
     return record.with_session(record.session._replace(alarms=tuple(sorted(episodes)))), begun
+
+
+def _can_wait(record: Record, alarm: Alarm, now: Now) -> bool:
+    """Return whether an alarm is about to end, or is part of one that is announced anyway."""
+    if record.intent.remove == "now":
+        return True
+    if alarm.name != "failed" or not status.comes_back(record):
+        return False
+    return status.crash_looping(record) or (record.backoff.retry_at or 0) <= now.clock + SHORT_BACKOFF
+
+
+def _lasts(record: Record, episode: str) -> bool:
+    """Return whether an episode goes on although its alarm does not show at the moment.
+
+    So a session that keeps crashing, or whose nudges keep meeting the same block, announces each trouble once.
+    """
+    name, _, about = episode.partition(" ")
+    if any(episode == f"prompt-{x.state} {x.id}" for x in status.undelivered(record)):
+        return True
+    if name not in ("blocked", "stalled", "turn-failed", "prompt-held") or not status.comes_back(record):
+        return False
+    if record.run is None or status.state(record) == "starting":
+        return True
+    may_recur = record.backoff.crashes > 0 and _BLOCKED_AGAIN not in record.session.alarms
+    return name == "blocked" and (may_recur or (record.turn.failed and bool(about)))
 
 
 def forget(record: Record, episode: str) -> Record:

@@ -9,6 +9,8 @@ from hostagent.model.values import show_duration
 KEPT_OUTCOMES = 100
 KEPT_ENDED = 5
 CHECK_IS_FRESH = 60.0
+# A nudge waits for at most this many checks. They all run at once, so it waits for one timeout at most.
+MOST_CHECKS_BEFORE_NUDGE = 32
 # After this many checks in a row that could not look, the lease is a person's move.
 MOST_BLIND_CHECKS = 3
 
@@ -94,10 +96,26 @@ def next_check(lease: Lease, settings: Settings) -> float | None:
     return (lease.taken_at if lease.checked_at is None else lease.checked_at) + settings.leases_check_every
 
 
+def due_for_check(record: Record, settings: Settings, now: Now) -> list[Lease]:
+    """Return the leases whose routine check is due, the longest overdue first."""
+    due = [(at, x) for x in record.leases if (at := next_check(x, settings)) is not None and at <= now.clock]
+    return [lease for _, lease in sorted(due, key=lambda x: x[0])]
+
+
 def unchecked(record: Record, now: Now) -> list[Lease]:
-    """Return the leases whose check has to run before a nudge."""
-    since = max(now.clock - CHECK_IS_FRESH, record.run.nudge_at if record.run else now.clock)
-    return [x for x in record.open_leases if x.done_when and (x.checked_at is None or x.checked_at < since)]
+    """Return the leases whose check has to run before a nudge.
+
+    Each is checked once after the nudge falls due. If the nudge is then held up, one fresh "not done" is enough to
+    show that work is still owed. Slow checks might never all be fresh at the same moment.
+    """
+    asked = [x for x in record.open_leases if x.done_when][:MOST_CHECKS_BEFORE_NUDGE]
+    if record.run is None or not any(_is_fresh(x, now) for x in asked):
+        return asked
+    return [x for x in asked if x.checked_at is None or x.checked_at < record.run.nudge_at]
+
+
+def _is_fresh(lease: Lease, now: Now) -> bool:
+    return lease.checked_at is not None and lease.checked_at >= now.clock - CHECK_IS_FRESH
 
 
 def checked(record: Record, asked: Lease, status: int | None, verdict: str, error: str, now: Now) -> Record:

@@ -23,8 +23,9 @@ _TABLES = (
     "CREATE INDEX removed_by_key ON removed (kind, key)",
     # The outbox. A row outlives its session, and goes once its target has taken it.
     """CREATE TABLE notifications (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, target TEXT NOT NULL, session INTEGER NOT NULL, name TEXT NOT NULL,
-        body TEXT NOT NULL, failures INTEGER NOT NULL DEFAULT 0, tried_at REAL NOT NULL DEFAULT 0, error TEXT
+        id INTEGER PRIMARY KEY AUTOINCREMENT, notification TEXT NOT NULL, target TEXT NOT NULL, audience TEXT NOT NULL,
+        session INTEGER NOT NULL, name TEXT NOT NULL, event TEXT NOT NULL, failures INTEGER NOT NULL DEFAULT 0,
+        tried_at REAL, cause TEXT, said TEXT NOT NULL DEFAULT '', body TEXT NOT NULL
     )""",
     "DROP TABLE hooks",
     "UPDATE host SET settings = json_replace(settings, '$[0]', '') WHERE json_valid(settings)",

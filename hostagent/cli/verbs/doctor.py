@@ -26,8 +26,16 @@ def _print(finding: Check) -> None:
     sys.stdout.flush()
 
 
+def _options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--test-notification", action="store_true", help="send a test to notify and each of notify_urls"
+    )
+    output.json_option(parser)
+
+
 def _run(arguments: argparse.Namespace) -> int:
-    checks = doctor.examine(host_paths.find(), (lambda _: None) if arguments.json else _print)
+    show = (lambda _: None) if arguments.json else _print
+    checks = doctor.examine(host_paths.find(), show, arguments.test_notification)
     wrong = list(dict.fromkeys(x.check for x in checks if x.result == "failed"))
     if arguments.json:
         output.print_json({"ok": not wrong, "checks": checks})
@@ -38,4 +46,4 @@ def _run(arguments: argparse.Namespace) -> int:
     return 1 if wrong else 0
 
 
-VERB = Verb(output.json_option, _run, "hostagent doctor\nhostagent -H box1,box2 doctor")
+VERB = Verb(_options, _run, "hostagent doctor\nhostagent doctor --test-notification\nhostagent -H box1,box2 doctor")

@@ -11,7 +11,7 @@ from hostagent.model.errors import FileProblemsError, HostagentError
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.service.context import spool
-from hostagent.service.doctor import machine, metrics, sessions, store
+from hostagent.service.doctor import machine, metrics, notifications, sessions, store
 from hostagent.service.doctor.findings import Finding, Findings
 
 
@@ -22,10 +22,12 @@ class Check(NamedTuple):
     fix: str | None
 
 
-def examine(paths: Paths, show: Callable[[Check], None] = lambda _: None) -> list[Check]:
-    """Run every check, and show each result as soon as it is known."""
+def examine(
+    paths: Paths, show: Callable[[Check], None] = lambda _: None, test_notification: bool = False
+) -> list[Check]:
+    """Run every check, and show each result as soon as it is known. Only the test of notifications changes anything."""
     examination = _Examination(paths, show)
-    examination.run()
+    examination.run(test_notification)
     return examination.checks
 
 
@@ -37,7 +39,7 @@ class _Examination:
         self._records: list[Record] = []
         self.checks: list[Check] = []
 
-    def run(self) -> None:
+    def run(self, test_notification: bool) -> None:
         paths = self._paths
         self._check("linger", lambda: machine.linger(paths))
         self._check("manager", lambda: machine.manager(paths))
@@ -57,6 +59,9 @@ class _Examination:
         )
         self._check("metrics", lambda: metrics.metrics(paths, self._settings), "watchdog", "settings")
         self._check("limits", lambda: machine.limits(paths, self._settings, found), "watchdog")
+        self._check("notify", lambda: notifications.backlog(paths, self._settings), "settings", "store")
+        if test_notification:
+            self._check("notify", lambda: notifications.test(paths, self._settings), "settings", "watchdog")
 
     def _passed(self, name: str) -> bool:
         return all(x.result in ("ok", "warning") for x in self.checks if x.check == name)
