@@ -39,7 +39,7 @@ def _of_session(record: Record, owed: Sequence[Debt], settings: Settings, now: N
         yield Alarm("stalled", f"it owes work, and {text}", f"hostagent explain {name}", detail)
     if block := status.block(record):
         detail, about = ("", "") if block == "dialog" else (record.turn.error, block)
-        yield Alarm("blocked", _BLOCKS[block], f"hostagent attach {name}", detail, about)
+        yield Alarm("blocked", f"{block}: {_BLOCKS[block]}", f"hostagent attach {name}", detail, about)
     elif record.run and any(debt.kind == "failed-turn" and debt.move == "person" for debt in owed):
         text = "its last turn failed, and is not tried again"
         yield Alarm("turn-failed", text, f"hostagent send {name} 'Carry on.'", record.turn.error)
