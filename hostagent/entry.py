@@ -18,7 +18,7 @@ def main(step: str, *arguments: str) -> int:
     if step == "cli":
         from hostagent.cli import main as cli
 
-        sys.exit(cli.main(list(arguments)))
+        return cli.main(list(arguments))
     gc.disable()  # the rest live for a moment
     if step == "restore":
         from hostagent.unit import panes

@@ -1,5 +1,6 @@
 """The command line's entry: find the verb, run it, and turn an error into its lines and exit code."""
 
+import contextlib
 import gc
 import io
 import os
@@ -11,11 +12,17 @@ from hostagent.model.errors import BadInputError, HostagentError
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run a command line, and return its exit code. Without `argv`, this is the program, and it ends the process."""
+    if argv is None:
+        code = main(sys.argv[1:])
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+        os._exit(code)  # tearing the interpreter down would take a tenth of a verb's time
     gc.set_threshold(100_000)  # at the usual 700, collecting takes a fifteenth of a verb's time and frees nothing
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that lacks a character
     try:
-        code = _run(sys.argv[1:] if argv is None else argv)
+        code = _run(argv)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would complain once more as it exits

@@ -20,7 +20,6 @@ from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.model.values import printable
 from hostagent.policy import prompts, status
-from hostagent.service import run_copies, turns
 from hostagent.service.observer import Observer
 from hostagent.store import guard, hooks, records
 from hostagent.store.database import Database
@@ -114,6 +113,8 @@ class Context:
             old = new = self.load(session_id)
             need_readable(old)
             if old.run and (waiting := self.spool.of(old.run.token)):
+                from hostagent.service import turns  # most verbs meet no agent, and it is slow to import
+
                 new = turns.take_hooks(old, waiting, self.check_keys, self.settings, self.now())
                 self.db.after_commit(lambda: self.spool.remove(hook.name for hook in waiting))
             new = status.stamp(new, decide(new), self.now())
@@ -126,7 +127,9 @@ class Context:
         return saved
 
     def _committed(self, old: Record, new: Record, events: tuple[Event, ...]) -> None:
-        if new.run and run_copies.differ(old, new):
+        if new.run and _copied(old) != _copied(new):
+            from hostagent.service import run_copies
+
             run_copies.write(self.rundir(new), new)
         for event in events if self._log else ():
             assert self._log
@@ -176,6 +179,12 @@ def need_readable(record: Record) -> None:
             f"the stored record of {record.name} cannot be read: {record.damage}",
             f"install the hostagent that wrote it, restore a backup, or run: hostagent rm --force {record.name}",
         )
+
+
+def _copied(record: Record) -> object:
+    """Return the facts whose change is worth a new copy of the session in its run's folder."""
+    held = [(lease.key, lease.done_when, lease.rm_when_done) for lease in record.open_leases]
+    return record.run and record.run.token, record.spec, record.conversation.id, record.conversation.had_turn, held
 
 
 def _priority(event: Event) -> int:

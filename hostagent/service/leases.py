@@ -109,6 +109,6 @@ def end(context: Context, key: str, state: Literal["done", "released"], session:
 
 def ls(context: Context, session: str | None = None) -> list[LeaseReport]:
     name, now = _within_reach(context, session), context.now()
-    found = [records.named(context.db, name)] if name else records.select(context.db)
+    found = [records.named(context.db, name)] if name else records.with_leases(context.db)
     seen = views.look(context, [record for record in found if record.leases])
     return [reports.lease(view.record, lease, now) for view in seen for lease in view.record.leases]

@@ -15,16 +15,6 @@ from hostagent.model.session import Run, Session, Spec
 from hostagent.store.codec import decode, encode
 
 
-def differ(old: Record, new: Record) -> bool:
-    """Return whether a change is worth a new copy."""
-
-    def gist(record: Record) -> object:
-        held = [(lease.key, lease.done_when, lease.rm_when_done) for lease in record.open_leases]
-        return record.run and record.run.token, record.spec, record.conversation.id, record.conversation.had_turn, held
-
-    return gist(old) != gist(new)
-
-
 def write(rundir: RunDir, record: Record) -> None:
     assert record.run
     spec = record.spec

@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hostagent.config import options
 from hostagent.config.options import Options
 from hostagent.host.systemd import systemctl, unit_names
 from hostagent.model.errors import BadInputError, HostagentError, NoSuchSessionError, NotYetError
@@ -39,6 +38,7 @@ class Started(NamedTuple):
 
 
 def _changed(spec: Spec, change: Change) -> Spec:
+    from hostagent.config import options
     from hostagent.service import environment
 
     if (words := change.words) is not None:

@@ -10,7 +10,6 @@ from hostagent.model.errors import BadInputError
 from hostagent.model.record import Record
 from hostagent.model.session import State
 from hostagent.policy import leases, status
-from hostagent.service import turns
 from hostagent.service.context import Context, need_readable
 from hostagent.store import records
 
@@ -97,10 +96,8 @@ def _look(context: Context, record: Record, has_hooks: bool) -> View:
     try:
         rundir = context.rundir(record)
         phase, pid = rundir.phase()
-        if has_hooks:
-            record = _with_hooks(context, record)
         if record.spec.is_agent:
-            record = turns.listen(record, rundir, pid, context.settings, context.now())(record)
+            record = _heard(context, record, has_hooks, pid)
         elif pid and record.run and record.run.ready_at is None:
             record = record.with_run(ready_at=record.run.started_at)
         if phase == "over" and record.run:
@@ -113,15 +110,18 @@ def _look(context: Context, record: Record, has_hooks: bool) -> View:
     return View(record, "stopped" if phase == "void" and record.intent.stopped else status.state(record), pid)
 
 
-def _with_hooks(context: Context, seen: Record) -> Record:
-    """Apply the hooks that wait, without writing. The watchdog may take some of them in meanwhile."""
-    token = context.rundir(seen).token
-    record = records.load(context.db, seen.id) or seen
-    hooks = context.spool.of(token)
-    latest = records.load(context.db, seen.id) or seen
-    if latest != record or not record.in_run(token):
-        return latest if latest.in_run(token) else seen
-    return turns.take_hooks(record, hooks, context.check_keys, context.settings, context.now())
+def _heard(context: Context, record: Record, has_hooks: bool, pid: int | None) -> Record:
+    """Apply all that the agent has said, without writing. The watchdog may take some of its hooks in meanwhile."""
+    from hostagent.service import turns
+
+    rundir = context.rundir(record)
+    if has_hooks:
+        before, hooks = records.load(context.db, record.id), context.spool.of(rundir.token)
+        if (latest := records.load(context.db, record.id)) and latest.in_run(rundir.token):
+            record = latest
+            if latest == before:
+                record = turns.take_hooks(record, hooks, context.check_keys, context.settings, context.now())
+    return turns.listen(record, rundir, pid, context.settings, context.now())(record)
 
 
 def _is_being_closed(context: Context, record: Record) -> bool:

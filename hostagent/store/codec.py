@@ -2,7 +2,8 @@
 
 import functools
 import json
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from types import UnionType
 from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
@@ -16,6 +17,8 @@ class _Shape(NamedTuple):
     words: list[tuple[int, set[object]]]  # the fields that hold one of a few words
     parts: list[tuple[int, type]]  # the fields that are records themselves
     sequences: list[int]
+    sound: set[tuple[type, ...]]  # the combinations of types that have been found right
+    pick: Callable[[Mapping[str, Any]], tuple[Any, ...]]  # the values of all the fields, in order
 
 
 def _options(annotation: object) -> tuple[object, ...]:
@@ -24,7 +27,7 @@ def _options(annotation: object) -> tuple[object, ...]:
 
 @functools.cache
 def _shape(kind: Any) -> _Shape:
-    shape = _Shape([], [], [], [])
+    shape = _Shape([], [], [], [], set(), operator.itemgetter(*kind._fields))
     for index, name in enumerate(kind._fields):
         annotation = kind.__annotations__[name]
         options = _options(annotation)
@@ -57,24 +60,35 @@ def encode(value: NamedTuple, stored: str | None = None) -> str:
     return json.dumps({k: v for k, v in fields.items() if k not in ("id", "text")}, separators=(",", ":"))
 
 
-def _build(kind: Any, fields: Mapping[str, Any]) -> Any:
-    shape = _shape(kind)
+def _values(kind: Any, shape: _Shape, fields: Mapping[str, Any]) -> list[Any]:
+    """Return the values of a record's fields, with the defaults of those that are newer than the stored record."""
     try:
-        values = list(map((kind._field_defaults | fields).__getitem__, kind._fields))
+        return list(shape.pick(kind._field_defaults | fields))
     except KeyError as name:
         raise ValueError(f"the field {name} is missing") from None
-    if not all(map(isinstance, values, shape.types)):
-        wrong = next(x for x, *pair in zip(kind._fields, values, shape.types, strict=True) if not isinstance(*pair))
-        raise ValueError(f"the field {wrong} has the wrong type")
+
+
+def _build(kind: Any, fields: Mapping[str, Any]) -> Any:
+    """Make a record. `ls` comes here a thousand times, so each combination of types is checked only once."""
+    shape = _shape(kind)
+    try:
+        values = list(shape.pick(fields))
+    except KeyError:
+        values = _values(kind, shape, fields)
+    if (found := tuple(map(type, values))) not in shape.sound:
+        for name, value, types in zip(kind._fields, values, shape.types, strict=True):
+            if not isinstance(value, types):
+                raise ValueError(f"the field {name} has the wrong type")
+        shape.sound.add(found)
     for index, words in shape.words:
         if values[index] not in words:
             raise ValueError(f"the field {kind._fields[index]} has a value that this version does not know")
     for index in shape.sequences:
         values[index] = tuple(values[index])
     for index, part in shape.parts:
-        if isinstance(values[index], dict):
+        if found[index] is dict:
             values[index] = _build(part, values[index])
-    return kind._make(values)
+    return tuple.__new__(kind, values)
 
 
 def decode(kind: type[Row], text: str, **more: object) -> Row:
@@ -82,5 +96,6 @@ def decode(kind: type[Row], text: str, **more: object) -> Row:
     fields = json.loads(text) if isinstance(text, str) else None
     if not isinstance(fields, dict):
         raise ValueError("it is not a JSON object")
-    row: Row = _build(kind, fields | more)
+    fields.update(more)
+    row: Row = _build(kind, fields)
     return row

@@ -65,10 +65,12 @@ class Database:
             if self._db.in_transaction:
                 yield
                 return
-            actions = self._committed = []
-            with self._db:
-                self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield
+            try:
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                    yield
+            finally:
+                actions, self._committed = self._committed, []
         for action in actions:
             action()
 

@@ -17,6 +17,7 @@ class ReadOnly(Database):
         os.stat(path)  # SQLite would create it
         self.path = path
         self._lock = threading.RLock()
+        self._committed = []
         # Even a read-only connection would create the write-ahead log, or recover an emptied store from it.
         how = "mode=ro" if os.path.exists(f"{path}-wal") and os.path.getsize(path) else "immutable=1"
         with self._explaining():

@@ -83,6 +83,10 @@ def in_conversation(db: Database, conversation: str) -> list[Record]:
     return select(db, f"{_field('session', 'conversation.id')} = ?", (conversation,))
 
 
+def with_leases(db: Database) -> list[Record]:
+    return select(db, "id IN (SELECT session FROM leases WHERE live = 1)")
+
+
 def holding(db: Database, key: str) -> Record | None:
     """Return the session that has a key open, or else the last whose lease of it expired."""
     latest = "SELECT session FROM leases WHERE key = ? AND state IN ('open', 'expired') ORDER BY state DESC, id DESC"
