@@ -122,16 +122,27 @@ def test_hanging_follow_ups_are_bounded_and_rm_ends_them(machine):
     assert len(pids(machine, "hanging")) == FOLLOW_UPS_AT_ONCE + 1
 
 
+def test_the_next_watchdog_ends_the_jobs_of_a_session_that_was_removed_meanwhile(machine):
+    machine.agent("api")
+    machine.cli("send", "api", "hello", "--then", HANG.format("hanging"))
+    until(lambda: pids(machine, "hanging"), "the command to hang")
+    machine.systemctl("stop", "hostagent-watchdog")
+    machine.cli("rm", "api")
+    machine.systemctl("start", "hostagent-watchdog")
+    until(lambda: not alive(machine, "hanging"), "the command to end")
+
+
 def test_a_follow_up_that_times_out_or_loses_power_says_so_and_never_runs_again(machine):
     machine.agent("api")
     machine.cli("send", "api", "one", "--then", HANG.format("hanging"))
     until(lambda: pids(machine, "hanging"), "the command to hang")
-    machine.configure("prompts: {then_timeout: 1s}")
+    machine.configure("prompts: {then_timeout: 2s}")
     machine.power_cut()
     machine.event("api", "follow-up", "was cut off")
     machine.cli("send", "api", "two", "--then", "trap '' TERM; " + HANG.format("hanging"))
-    machine.event("api", "follow-up", "did not finish within 1s")
+    machine.event("api", "follow-up", "did not finish within 2s")
     until(lambda: not alive(machine, "hanging"), "the command to be killed")
+    machine.configure("")
     machine.cli("send", "api", "three", "--then", "hostagent rm api && touch removed")
     until((machine.work / "removed").exists, "a command to outlive its own rm")
     assert len(pids(machine, "hanging")) == 2

@@ -38,27 +38,38 @@ def fail(machine, name):
 
 
 def test_what_needs_me_is_announced_once_in_words_that_help(machine):
-    machine.configure("notify: cat >>notices\nprompts: {confirm_within: 1s, held_after: 0.5s}\n")
+    machine.configure("notify: cat >>notices")
     fail(machine, "nine")
     machine.cli("add", "late", "--lease", "pr-1", "--ttl", "0.1s", "--", "sleep", "1000")
-    machine.behave("deaf", never_submits=True)
-    machine.cli("add", "deaf", "--agent", "claude")
-    machine.cli("send", "deaf", "hello", "--no-wait")
-    machine.cli("send", "deaf", "behind the draft", "--no-wait")
     machine.agent("busy", prompt="[[hold]]")
     machine.cli("send", "busy", "too late", "--no-wait", "--expires", "0.1s")
+    told(machine, "busy", "prompt-expired")
+    machine.cli("send", "busy", "for this run", "--no-wait")
+    machine.cli("lease", "take", "pr-2", "--session", "busy")
+    machine.cli("stop", "busy")
     machine.behave("broken", fail="invalid_request", fail_message="no such\nmodel $(touch MARK)")
     machine.agent("broken")
-    machine.cli("add", "held", "--lease", "pr-2", "--", "sleep", "1000")
-    machine.cli("stop", "held")
+    machine.agent("deaf")
+    machine.behave("deaf", never_submits=True)
+    hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "! grep -q forbidden || exit 2"}]}]}
+    machine.write(machine.home / ".claude/settings.json", json.dumps({"hooks": hooks}))
+    machine.agent("picky")
+    machine.cli("send", "picky", "forbidden", check=False)
+    machine.configure("notify: cat >>notices\nprompts: {confirm_within: 0.5s}")
+    machine.cli("send", "deaf", "hello", check=False)
+    machine.configure("notify: cat >>notices\nprompts: {held_after: 0.2s}\nstalled_after: 0.2s")
+    machine.cli("send", "deaf", "behind the draft", "--no-wait")
     expected = {
         ("nine", "failed"),
         ("late", "expired"),
+        ("busy", "prompt-expired"),
+        ("busy", "prompt-cancelled"),
+        ("busy", "stranded"),
+        ("broken", "turn-failed"),
+        ("broken", "stalled"),
+        ("picky", "prompt-rejected"),
         ("deaf", "prompt-unconfirmed"),
         ("deaf", "prompt-held"),
-        ("busy", "prompt-expired"),
-        ("broken", "turn-failed"),
-        ("held", "stranded"),
     }
     found = {pair: told(machine, *pair) for pair in expected}
     listed = {(x["name"], need.replace(" ", "-")) for x in machine.json("ls", "--needs-me") for need in x["needs"]}
@@ -169,6 +180,16 @@ def test_an_unreadable_record_is_announced_once_however_often_the_watchdog_start
     fail(machine, "nine")
     drained(machine)
     assert [x["event"] for x in notices(machine)] == ["store", "failed"]
+
+
+def test_a_lost_store_is_announced(machine):
+    machine.configure("notify: cat >>notices")
+    machine.cli("add", "web", "--", "sleep", "1000")
+    machine.systemctl("stop", "hostagent-watchdog")
+    os.unlink(machine.paths.store)
+    machine.systemctl("start", "hostagent-watchdog")
+    (notice,) = until(lambda: notices(machine), "the notification")
+    assert (notice["event"], notice["session"], "found missing" in notice["message"]) == ("store", None, True)
 
 
 def test_a_url_that_would_go_nowhere_or_elsewhere_is_a_settings_error(fresh_machine):
