@@ -346,8 +346,8 @@ class Client:
         """Stop every session, and replace the store with a backup's. Nobody is asked."""
         return backup.restore(paths.find(), os.fspath(file))
 
-    def doctor(self) -> list[Check]:
-        return doctor.examine(paths.find())
+    def doctor(self, *, test_notification: bool = False) -> list[Check]:
+        return doctor.examine(paths.find(), test_notification=test_notification)
 
     def discover(self) -> list[Found]:
         return discover.discover(paths.find())

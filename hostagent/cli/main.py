@@ -58,7 +58,7 @@ def _run(argv: list[str]) -> int:
 
 
 def _hosts(argv: list[str]) -> tuple[str | None, list[str]]:
-    """The hosts that are named before the verb, and the rest."""
+    """Return the hosts that are named before the verb, and the other arguments."""
     found = []
     while (argv and argv[0].startswith(("-H", "--host="))) or argv[:1] == ["--host"]:
         if argv[0] not in ("-H", "--host"):

@@ -64,7 +64,7 @@ def coloured(text: str, state: str) -> str:
 
 
 def columns() -> int | None:
-    """The terminal's width, or None if the output is not a terminal."""
+    """Return the terminal's width, or None if the output is not a terminal."""
     return (os.get_terminal_size(1).columns or 80) if sys.stdout.isatty() else None
 
 

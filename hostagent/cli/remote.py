@@ -43,7 +43,7 @@ def run(given: str, verb: str, words: list[str]) -> int:
 
 
 def _write(stream: TextIO, line: bytes, host: str | None) -> None:
-    """The other side takes its output for a pipe, so text that could drive a terminal is disarmed here."""
+    """Pass on a line from a host. The host takes its output for a pipe, so control characters are spelled out here."""
     if stream.isatty():
         line = values.printable(line.decode(errors="replace"), keep="\n\t").encode()
     stream.buffer.write(b"%s: %s\n" % (host.encode(), line.removesuffix(b"\n")) if host else line)
@@ -123,7 +123,7 @@ def _list(hosts: Sequence[str], words: list[str], arguments: argparse.Namespace)
 
 
 def _watch(calls: ssh.Calls, fleet: _Fleet, arguments: argparse.Namespace) -> int:
-    """A host that drops out is named, and called again."""
+    """Keep the table up to date. A host that drops out is named, and called again."""
     board = ls.Board(arguments, hosts=True)
     said: dict[str, str] = {}
     trouble: dict[str, str] = {}
@@ -154,7 +154,7 @@ def _answers(host: str) -> bool:
 
 
 def _attach(hosts: Sequence[str], arguments: argparse.Namespace) -> int:
-    """Here standard input is the terminal, so the name travels in the command."""
+    """Attach through ssh. Standard input is the terminal here, so the session's name travels in the command."""
     if len(hosts) > 1:
         raise BadInputError("attach takes one host", f"find the session with: hostagent -H {','.join(hosts)} ls")
     if not sys.stdin.isatty():

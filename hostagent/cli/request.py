@@ -23,7 +23,7 @@ LARGEST = 64 * 2**20
 
 
 def encode(verb: str, words: Sequence[str], overrides: dict[str, object], data: bytes = b"") -> bytes:
-    """`overrides` replace parsed arguments, and `data` becomes the verb's standard input."""
+    """Return a request as one line. `overrides` replace parsed arguments, and `data` becomes the standard input."""
     request = {"format": FORMAT, "verb": verb, "words": words, "overrides": overrides, "input": data.decode("latin-1")}
     line = json.dumps(request).encode() + b"\n"
     if len(line) > LARGEST:
@@ -77,7 +77,7 @@ def serve() -> int:
 
 
 def _end_with_the_caller() -> None:
-    """Without a terminal sshd sends no SIGHUP, and `events -f` would stay for ever."""
+    """End this process when the caller has gone. Without a terminal, sshd sends no SIGHUP."""
     with contextlib.suppress(OSError):
         os.read(0, 1)
     os.kill(os.getpid(), signal.SIGHUP)

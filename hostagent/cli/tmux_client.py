@@ -29,7 +29,7 @@ def _term() -> str:
 
 
 def _outer_prefix() -> str | None:
-    """The prefix key of the tmux that this terminal is a pane of."""
+    """Return the prefix key of the tmux that this terminal is a pane of."""
     with contextlib.suppress(HostagentError, ValueError):
         socket, server, _ = os.environ.get("TMUX", "").rsplit(",", 2)
         return Tmux(socket, int(server)).run("display-message", "-p", "#{prefix}").strip()
@@ -71,7 +71,7 @@ class TmuxClient:
         return True
 
     def _goes_on(self) -> bool:
-        """A server that is on its way out may outlive its clients for a moment, but it takes no new ones."""
+        """Return whether the run goes on. A server that is ending may outlive its clients, but takes no new ones."""
         try:
             self._tmux.ask("")
         except HostagentError:
@@ -93,7 +93,7 @@ class TmuxClient:
             return 1
         try:
             with contextlib.suppress(HostagentError):
-                self._settle_in(client)
+                self._configure(client)
             is_known = False
             while client.poll() is None:
                 self._wait(client)
@@ -113,7 +113,7 @@ class TmuxClient:
                     os.kill(os.getpid(), signal.SIGTSTP)
                     client.send_signal(signal.SIGCONT)
 
-    def _settle_in(self, client: "subprocess.Popen[bytes]") -> None:
+    def _configure(self, client: "subprocess.Popen[bytes]") -> None:
         if prefix := _outer_prefix():
             self._tmux.set_option("@hostagent-nested", f" {client.pid}={prefix} ", append=True)
         if path := self._context.settings.tmux_conf:

@@ -14,7 +14,7 @@ def mount() -> str | None:
 
 
 def of(pid: int) -> str | None:
-    """The folder of a process's cgroup."""
+    """Return the folder of a process's cgroup."""
     root = mount()
     paths = [line[3:] for line in read(f"/proc/{pid}/cgroup").splitlines() if line.startswith("0::")]
     return (root + paths[0]).rstrip("/") if root and paths else None
@@ -35,7 +35,7 @@ def cpu_seconds(cgroup: str) -> float | None:
 
 
 def memory_bytes(cgroup: str) -> int:
-    """Without the memory controller, the resident memory of its processes."""
+    """Return a cgroup's memory. Without the memory controller, that is the resident memory of its processes."""
     if current := read(f"{cgroup}/memory.current"):
         return int(current)
     pages = (read(f"/proc/{pid}/statm").split()[1:2] for pid in members(cgroup))

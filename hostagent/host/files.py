@@ -60,7 +60,7 @@ def locked(folder: str) -> Iterator[None]:
 
 
 def changed_wall(path: str) -> float:
-    """When a file was last written, or 0 if it cannot be seen."""
+    """Return when a file was last written, or 0 if the file cannot be seen."""
     try:
         return os.stat(path).st_mtime
     except OSError:

@@ -75,12 +75,12 @@ class Paths(NamedTuple):
         return f"{self.runtime}/{name}.stop"
 
     def session_state(self, session_id: int) -> str:
-        """A folder for what a session keeps across boots. It goes with the session."""
+        """Return the folder for what a session keeps across boots. The folder is removed with the session."""
         return f"{self.state}/sessions/{session_id}"
 
 
 def _mine(variable: str) -> str | None:
-    """A folder from the environment, unless `sudo` or `su` has left another user's there."""
+    """Return a folder from the environment, unless `sudo` or `su` has left another user's there."""
     value = os.environ.get(variable, "")
     if not value.startswith("/"):
         return None
@@ -117,7 +117,7 @@ def boot(paths: Paths) -> str:
 
 
 def uptime(paths: Paths) -> float:
-    """Seconds since that boot. A container's began with its first process, long after the kernel's."""
+    """Return the seconds since this boot. A container's boot began with its first process."""
     return processes.age(embedded_manager(paths) or 1) or time.monotonic()
 
 

@@ -8,7 +8,7 @@ import time
 
 
 def read(path: str) -> str:
-    """A small file, or nothing if it is gone. Files in /proc come and go with their process."""
+    """Return a small file's text, or nothing if it is gone. Files in /proc come and go with their process."""
     try:
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -20,12 +20,12 @@ def read(path: str) -> str:
 
 
 def _fields(stat: str) -> list[str]:
-    """From the state on. The command before it may hold spaces and brackets."""
+    """Return the fields that follow the command in /proc/PID/stat. The command may hold spaces and brackets."""
     return stat.rpartition(") ")[2].split()
 
 
 def identity_in(stat: str) -> str | None:
-    """The identity in a copy of /proc/PID/stat."""
+    """Return the identity in a copy of /proc/PID/stat."""
     fields = _fields(stat)
     return f"{stat.partition(' ')[0]}:{fields[19]}" if len(fields) > 20 and fields[0] not in "ZX" else None
 
@@ -35,7 +35,7 @@ def identity(pid: int) -> str | None:
 
 
 def living(who: str | None) -> int | None:
-    """The pid of an identity, if that process still runs."""
+    """Return the pid of an identity, if that process still runs."""
     if not who:
         return None
     pid = int(who.partition(":")[0])
@@ -43,7 +43,7 @@ def living(who: str | None) -> int | None:
 
 
 def age(pid: int) -> float | None:
-    """Seconds since a process started, or None if it has ended."""
+    """Return the seconds since a process started, or None if it has ended."""
     who = identity(pid)
     if who is None:
         return None
@@ -89,7 +89,7 @@ def bytes_written(pid: int) -> int | None:
 
 
 def memory_pressure() -> float:
-    """The share of the last ten seconds, in per cent, in which something waited for memory."""
+    """Return the share of the last ten seconds, in per cent, in which something waited for memory."""
     try:
         return float(read("/proc/pressure/memory").partition("avg10=")[2].partition(" ")[0] or 0)
     except OSError:  # a kernel booted with psi=0 has the file but refuses to read it

@@ -88,7 +88,7 @@ class RunDir:
         return os.path.exists(f"{self.path}/layout")
 
     def last_dump(self) -> Snapshot | None:
-        """The terminal as it was at the end of the run."""
+        """Return the terminal as it was at the end of the run."""
         if ended := snapshots.parse(snapshots.read(f"{self.path}/dump.ended"), self.token):
             # Its directory went with the program. What tmux reports is that of the shell which waited for it.
             return ended.with_panes(ended.main._replace(directory=""))
@@ -130,7 +130,7 @@ class RunDir:
         return processes.living(self.program_identity())
 
     def phase(self) -> tuple[Phase, int | None]:
-        """How far the run has come, with the program's pid while it lives."""
+        """Return how far the run has come, with the program's pid while the program lives."""
         if program := self.program_identity():
             pid = processes.living(program)
             return ("live" if pid else "over"), pid

@@ -36,8 +36,11 @@ def hosts(text: str) -> list[str]:
 
 
 def argv(host: str, words: Sequence[str], options: Sequence[str]) -> list[str]:
-    """sshd gives its command to the login shell, which may be fish or csh. Single quotes around plain words mean the
-    same to all of them. The PATH of such a shell lacks the folder that pipx installs to."""
+    """Return the ssh command that runs hostagent on a host.
+
+    sshd gives the command to the login shell, which may be fish or csh. Single quotes around plain words mean the same
+    to all of them. The PATH of such a shell lacks the folder that pipx installs to.
+    """
     assert all(re.fullmatch(r"[A-Za-z0-9_-]+", word) for word in words)
     configured = programs.run(["ssh", "-G", "--", host], 15).output.splitlines()
     patience = [f"-o{option}" for default, option in _PATIENCE.items() if default in configured]
@@ -57,7 +60,7 @@ class Calls:
     """A context manager for calls that run side by side."""
 
     def __init__(self, words: Sequence[str], request: bytes, may_ask: bool) -> None:
-        """Without `may_ask`, ssh fails where it would ask for a password or about a new host key."""
+        """Prepare the calls. Without `may_ask`, ssh fails instead of asking for a password or about a host key."""
         self._words, self._request = words, request
         self._options = ["-T"] if may_ask else ["-T", "-oBatchMode=yes"]
         self._news: queue.Queue[News] = queue.Queue(1000)
@@ -124,7 +127,7 @@ class Calls:
 
 
 def failure(end: News) -> HostagentError | None:
-    """What went wrong with the call itself, as opposed to the verb."""
+    """Return what went wrong with the call itself, as opposed to the verb."""
     host = end.host
     if end.status == FAILED and end.answered:
         return HostagentError(

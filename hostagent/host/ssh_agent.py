@@ -14,7 +14,7 @@ _USUAL = "agent.usual"
 
 
 def _is_there(path: str) -> bool:
-    """Once a login has ended, anybody may make a socket at its path."""
+    """Return whether a path is a socket of this user. Once a login has ended, anybody may make one at its path."""
     try:
         found = os.stat(path)
     except OSError:

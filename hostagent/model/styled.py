@@ -8,14 +8,14 @@ _ESCAPE = r"(\x1b\[[0-9;:]*m|\x1b\]8;.*?\x1b\\|[\x0e\x0f])"
 
 
 def without_replay(styled: str) -> str:
-    """Old text is replayed out of sight, but a resize can pull it back, and it may show an input box or a dialog."""
+    """Blank the text of earlier runs. A resize can pull that text back into view, with an old input box or dialog."""
     lines = styled.split("\n")
     seams = [row for row, line in enumerate(lines) if SEAM in line and re.sub(_ESCAPE, "", line).startswith(SEAM)]
     return "\n" * (seams[-1] + 1) + "\n".join(lines[seams[-1] + 1 :]) if seams else styled
 
 
 def unstyle(styled: str) -> tuple[str, str]:
-    """A captured screen as plain text: all of it, and with its faint characters blanked."""
+    """Return a captured screen as plain text twice: whole, and with its faint characters blanked."""
     text, solid = [], list[str]()
     faint = inverse = after_cursor = False
     for index, piece in enumerate(re.split(_ESCAPE, styled)):

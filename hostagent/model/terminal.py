@@ -56,7 +56,7 @@ class Snapshot(NamedTuple):
 
 
 def inert(text: str) -> str:
-    """Text and its colours, and nothing that could move a cursor, change a mode or make a terminal answer."""
+    """Keep text and its colours, and drop all that could move a cursor, change a mode or make a terminal answer."""
     if "\x0e" in text:
         text = re.sub(r"\x0e[^\x0f]*", lambda run: _drawn(run[0]), text)
     return re.sub(_UNSAFE, "", text)
@@ -67,13 +67,13 @@ def _drawn(text: str) -> str:
 
 
 def plain_lines(text: str) -> list[str]:
-    """Without colours, and without the empty rest of the screen."""
+    """Return the lines without their colours, and without the empty rest of the screen."""
     plain = re.sub(_COLOUR, "", inert(text)).rstrip(" \n")
     return [line.rstrip(" ") for line in plain.split("\n")] if plain else []
 
 
 def last_run(text: str, most: int) -> list[str]:
-    """The last lines that the latest run has printed."""
+    """Return the last lines that the latest run has printed."""
     lines = plain_lines("\n".join(text.rstrip(" \n").rsplit("\n", 10 * most)[-10 * most :]))[-most:]
     start = max((row + 1 for row, line in enumerate(lines) if line.startswith(SEAM)), default=0)
     return "\n".join(lines[start:]).lstrip("\n").splitlines()

@@ -35,7 +35,7 @@ def variable(text: str) -> str:
 
 
 def line(text: str) -> str:
-    """A note or a shell command."""
+    """Check a note or a shell command."""
     if not text.strip() or len(text) > 4096 or "\0" in text:
         raise ValueError("expected 1 to 4096 characters of text")
     return text
@@ -96,7 +96,7 @@ def some_of(what: str, words: Sequence[str]) -> Callable[[str], list[str]]:
 
 
 def or_off(parse: Callable[[str], object], *more: str) -> Callable[[str], object]:
-    """`more` are other words for off. A program that writes YAML, such as Ansible, has read a bare `off` as false."""
+    """Return a parser that also takes off, or one of `more`. Ansible writes a bare `off` as false."""
     return lambda text: None if text.lower() in ("off", "false", *more) else parse(text)
 
 
@@ -117,7 +117,7 @@ def show_size(count: int) -> str:
 
 
 def printable(text: str, keep: str = "") -> str:
-    """Text that cannot drive a terminal or forge a line in a log: control characters are spelled out."""
+    """Spell out control characters, so that the text cannot drive a terminal or forge a line in a log."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep or c == "\xa0" else ascii(c)[1:-1] for c in text)

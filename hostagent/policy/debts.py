@@ -27,7 +27,7 @@ def move(debts: Sequence[Debt]) -> Move | None:
 
 
 def owes_work(debts: Sequence[Debt]) -> bool:
-    """A wait for the world is healthy and does not count, unless it is for a usage limit."""
+    """Return whether any debt is more than a healthy wait for the world. A usage limit is not a healthy wait."""
     return any(debt.move != "world" or debt.kind == "failed-turn" for debt in debts)
 
 
@@ -82,7 +82,7 @@ def prompt_held_at(record: Record, settings: Settings) -> float | None:
 
 
 def _own_move(record: Record) -> Move:
-    """Work is the agent's move only while the agent is there to make it."""
+    """Return whose move the session's work is. It is the agent's only while the session comes back by itself."""
     return "agent" if status.comes_back(record) else "person"
 
 

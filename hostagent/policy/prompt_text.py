@@ -16,7 +16,7 @@ _PICTURES |= {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD) | dict.fr
 
 
 def accept(data: bytes, template: Receipt) -> Receipt:
-    """The receipt for a prompt as its sender gave it."""
+    """Check a prompt as its sender gave it, and return its receipt."""
     if len(data) > LARGEST_PROMPT:
         raise BadInputError(
             f"the prompt is larger than 1 MiB ({LARGEST_PROMPT} bytes)",
@@ -36,8 +36,11 @@ def inert(text: str) -> str:
 
 
 def fingerprint(text: str) -> str:
-    """Agents trim, re-indent and normalise what they are given, so only the visible characters count. Some also
-    replace an @name with the path of a file that it matches."""
+    """Return a digest by which the agent's report of a prompt is recognised.
+
+    Agents trim, re-indent and normalise what they are given, so only the visible characters count. Some also replace an
+    @name with the path of a file that it matches.
+    """
     visible = unicodedata.normalize("NFC", re.sub(INVISIBLE, "", text))
     visible = re.sub(r"\s+|(?<=@)[^\s@]+", "", visible)
     return hashlib.sha256(visible.encode(errors="replace")).hexdigest()

@@ -111,7 +111,7 @@ def needs_slot(record: Record, settings: Settings, now: Now) -> bool:
 
 
 def _left_alone_until(record: Record) -> float:
-    """An agent that was handed its prompt at launch is expected to show no dialog, and a hook will tell of the turn."""
+    """Return until when the screen is not looked at. A prompt is handed over only if no dialog is expected."""
     run = record.run
     return run.started_at + UNWATCHED_START if run and not run.box_seen and prompts.having(record, "sent") else 0
 
@@ -128,7 +128,7 @@ def wants_screen(record: Record, now: Now) -> bool:
 
 
 def _keeps_place(record: Record, settings: Settings, now: Now) -> bool:
-    """A session whose turn in its group has come stays at the front while it starts, unless that takes too long."""
+    """Return whether a session stays at the front of its group's queue, as it does for a minute while it starts."""
     run = record.run
     if run is None:
         return status.state(record) == "queued" and needs_slot(record, settings, now)
@@ -182,10 +182,10 @@ def next_look(record: Record, settings: Settings, now: Now) -> float | None:
         waits.append(2 if run and record.turn.block == "login" else MINUTE)
     if run and record.spec.is_agent:
         leaving = run.leaving and abs(now.wall - run.heard_wall) < MINUTE  # it may come back to the same one
-        unsettled = run.busy or run.asking or leaving or run.ready_at is None or prompts.having(record, "sent")
+        may_change = run.busy or run.asking or leaving or run.ready_at is None or prompts.having(record, "sent")
         if (left := _left_alone_until(record) - now.clock) > 0:
             waits.append(left)
-        elif unsettled or wants_screen(record, now):
+        elif may_change or wants_screen(record, now):
             waits.append(poll_interval(record, now))  # Esc and start-up dialogs fire no hook
         elif 0 <= now.wall - run.heard_wall <= turns.STATUS_LAG:
             waits.append(turns.STATUS_LAG + 0.1)

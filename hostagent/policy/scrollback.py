@@ -12,7 +12,7 @@ SCREEN = 300
 
 
 def tail(text: str, lines: int, largest: int) -> str:
-    """Its last lines, without the empty rest of the screen."""
+    """Return a pane's last lines, without the empty rest of the screen."""
     rows = text.rstrip(" \n").split("\n")
     while rows and not plain_lines(rows[-1]):
         rows.pop()
@@ -24,7 +24,7 @@ def tail(text: str, lines: int, largest: int) -> str:
 
 
 def to_keep(new: Snapshot, old: Snapshot | None, restoring: bool, lines: int) -> Snapshot:
-    """While `restoring`, the other panes of `old` are not back yet, so their absence from `new` means nothing."""
+    """Return the snapshot to save. While `restoring`, the other panes of `old` are not back yet, so they are kept."""
     if old and old.home == new.home and not new.main.directory:
         new = new.with_panes(new.main._replace(directory=old.main.directory))
     if old and restoring:
@@ -34,20 +34,20 @@ def to_keep(new: Snapshot, old: Snapshot | None, restoring: bool, lines: int) ->
 
 
 def replay(text: str, lines: int, run: int, when: str, out_of_sight: bool = False) -> str:
-    """What a pane prints before its program starts. tmux moves a screen that is cleared into the history."""
+    """Return what a pane prints before its program starts. tmux moves a screen that is cleared into the history."""
     if not (old := inert(tail(text, lines, LARGEST_PANE))):
         return ""
     return f"{old}\x1b[0m\n\x1b[2m{SEAM}{run}, {when} ──\x1b[0m\n" + ("\x1b[H\x1b[2J" if out_of_sight else "")
 
 
-def settled(before: Sequence[str], now: Sequence[str]) -> list[str]:
-    """Without the lines of the screen that have changed since the last look, which may be half written."""
+def stable(before: Sequence[str], now: Sequence[str]) -> list[str]:
+    """Leave out the lines of the screen that have changed since the last look, which may be half written."""
     seen = set(before[-2 * SCREEN :])
     return [*now[:-SCREEN], *(line for line in now[-SCREEN:] if line in seen)]
 
 
 def fresh(shown: Sequence[str], now: Sequence[str]) -> list[str]:
-    """The lines of `now` that follow or replace those of `shown`. Meanwhile lines may have left at the top."""
+    """Return the lines of `now` that follow or replace those of `shown`. Lines may have left at the top meanwhile."""
     import difflib
 
     old, new = list(shown), list(now)

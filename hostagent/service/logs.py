@@ -68,6 +68,6 @@ def follow(context: Context, name: str, shown: list[str]) -> Iterator[list[str]]
                 continue
             if record.run and record.run.token != token:
                 token, shown = record.run.token, shown if context.settings.scrollback_enabled else []
-            ready, last = policy.settled(last, lines) if live else lines, lines
+            ready, last = policy.stable(last, lines) if live else lines, lines
             yield policy.fresh(shown, ready)
             shown = ready

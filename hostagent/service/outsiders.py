@@ -72,7 +72,7 @@ def _conversation(family: Sequence[Process], home: str) -> str | None:
 
 
 def _is_ours(paths: Paths, pid: int, env: Mapping[str, str]) -> bool:
-    """An agent that a person has started in a shell session, or in an extra pane, is not looked after."""
+    """Return whether a process is a session's own agent, and not one that a person has started in a pane."""
     if not env.get("HOSTAGENT_RUN"):
         return False
     rundir = RunDir(paths, os.path.basename(env["HOSTAGENT_RUN"]))

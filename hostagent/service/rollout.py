@@ -39,7 +39,7 @@ class _Roll:
         return asked
 
     def _is_next(self, record: Record) -> bool:
-        """With --when-idle, a session that is working does not hold up the rest."""
+        """Return whether a session may be restarted now. With --when-idle, a busy one does not hold up the rest."""
         if not self._terms.when_idle or self._total == 1:
             return True
         latest = next((view.record for view in views.look_again(self._context, [record])), record._replace(run=None))

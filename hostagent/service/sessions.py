@@ -181,7 +181,7 @@ def finish_removal(context: Context, removed: Sequence[Record]) -> None:
 
 
 def _has_reached(view: View, states: Sequence[str]) -> bool:
-    """An agent with a prompt on its way is only between two turns, so `send --no-wait` and then `wait` is safe."""
+    """Return whether a session is in one of the states. An agent with a prompt on its way does not count as idle."""
     pending = prompts.having(view.record, "queued") or prompts.having(view.record, "sent")
     return view.state in states and not (view.state == "idle" and pending)
 

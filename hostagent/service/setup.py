@@ -13,7 +13,7 @@ from hostagent.config import settings_file
 from hostagent.host import files, programs
 from hostagent.host import paths as host_paths
 from hostagent.host.paths import PACKAGE, Paths
-from hostagent.host.systemd import embedded, install, systemctl, unit_names
+from hostagent.host.systemd import embedded, install, scopes, systemctl, unit_names
 from hostagent.model.errors import BadInputError, HostagentError
 from hostagent.model.record import Record
 from hostagent.policy import intent
@@ -118,6 +118,7 @@ def undo(context: Context) -> Undone:
     sessions.take_down(context, stopped)
     if systemctl.answers(paths):
         systemctl.attempt(paths, "disable", "--now", unit_names.WATCHDOG, timeout=60)
+        scopes.stop_all(paths)
         systemctl.attempt(paths, "stop", unit_names.standby("*"), timeout=60)
         install.put(dict.fromkeys(install.wanted_files(paths, "")))
         systemctl.call(paths, "daemon-reload", timeout=60)

@@ -32,7 +32,7 @@ class Wait:
     """Iterate over a Wait to poll until a deadline. After a second, the observer hears `what` is being waited for."""
 
     def __init__(self, timeout: float | None, observer: Observer | None = None, needs: Context | None = None) -> None:
-        """With `needs`, the wait ends in an error if the watchdog goes away."""
+        """Start a wait. With `needs`, the wait ends in an error if the watchdog goes away."""
         self.what = ""
         self._observer = observer or Observer()
         self._needs = needs

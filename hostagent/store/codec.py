@@ -46,7 +46,7 @@ def _shape(kind: Any) -> _Shape:
 
 
 def _fields(value: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A field that only `stored` has is from a newer version, and is kept unread."""
+    """Return a record's fields. A field that only `stored` has is from a newer version, and is kept unread."""
     fields: dict[str, Any] = {**stored, **value._asdict()}
     for index, _ in _shape(value.__class__).parts:
         name = value._fields[index]

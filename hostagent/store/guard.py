@@ -48,7 +48,7 @@ class Marks:
         return max(counts)
 
     def raise_to(self, count: int) -> None:
-        """A mark that cannot be written must not hold up a prompt."""
+        """Write a count to the marks. A mark that cannot be written must not hold up a prompt."""
         for path in self._paths:
             with contextlib.suppress(OSError), open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b", 0) as mark:
                 fcntl.flock(mark, fcntl.LOCK_EX)

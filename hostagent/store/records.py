@@ -18,7 +18,7 @@ Rows = list[tuple[int, str]]
 
 
 def _record(row: Sequence[Any], leases: Rows, receipts: Rows, backends: Collection[str]) -> Record:
-    """A row that cannot be read costs its own session, and no other."""
+    """Read one session's rows. A row that cannot be read costs its own session, and no other."""
     number, name, session, spec, run = row
     try:
         record = Record(

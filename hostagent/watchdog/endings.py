@@ -82,7 +82,7 @@ class Endings:
         return self._end(record, "restart-parked" if parks else purpose, _WHY[purpose], purpose)
 
     def _has_other_processes(self, record: Record) -> bool:
-        """An agent's tools, and other panes, run in process sessions of their own."""
+        """Return whether a tool or another pane is running. Each runs in a process session of its own."""
         rundir = self._context.rundir(record)
         server, program = rundir.server(), rundir.program()
         own = {None, *(processes.session_of(pid) for pid in (server, program) if pid)}

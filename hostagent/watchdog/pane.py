@@ -14,7 +14,7 @@ from hostagent.policy import prompts, reconcile, screens
 from hostagent.service import delivery, turns
 from hostagent.service.context import Context
 
-SETTLE = 0.03
+CURSOR_PAUSE = 0.03
 # Terminal programs take an Enter that follows a paste too closely for part of it.
 BEFORE_ENTER = 0.16
 # An agent has drawn what a key does within this time.
@@ -97,7 +97,7 @@ class Pane:
         """Return why the screen forbids typing. The screen has to show an empty input box, and stay so."""
         kind, screen = self.look()
         if kind == "empty":
-            time.sleep(SETTLE)
+            time.sleep(CURSOR_PAUSE)
             before, (kind, screen) = screen, self.look(afresh=True)
             if kind == "empty" and screen.cursor != before.cursor:
                 return "its screen has not settled"

@@ -65,7 +65,7 @@ class Patrol:
                 self._reconciler.jobs.raise_alarm(record, alarm)
 
     def take_stock(self) -> None:
-        """Before anything is launched, make sure that the store knows every run and what has been sent."""
+        """Make sure that the store knows every run and all that has been sent, before anything is launched."""
         context = self._context
         recovery.start_watching(context)
         self._adopt_strays()

@@ -18,7 +18,7 @@ PATIENCE = 0.5
 
 class Snapshotter:
     def __init__(self, context: Context, programs: Mapping[int, str]) -> None:
-        """`programs` is the identity of each session's live program."""
+        """Take snapshots of `programs`, which has the identity of each session's live program."""
         self._context = context
         self._programs = programs
         self._kept: dict[str, tuple[int, int]] = {}  # by program: its tmux server, and what that had read

@@ -78,7 +78,7 @@ def test_following_a_stream_gives_each_line_once(bursts, depth):
     for burst in [*bursts, 0]:
         stream += [str(len(stream) + x) for x in range(min(burst, depth // 2 - 400))]
         now = stream[-depth:]
-        ready, last = scrollback.settled(last, now), now
+        ready, last = scrollback.stable(last, now), now
         printed += scrollback.fresh(shown, ready)
         shown = ready
     assert printed == stream

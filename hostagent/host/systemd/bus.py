@@ -125,7 +125,7 @@ def listen(prefix: str, on_connect: Callable[[], None], on_change: Callable[[str
 
 
 def _has_news(bus: DBus, timeout: float | None) -> bool:
-    """A connection that has been lost has no descriptor, and the next use of it says so."""
+    """Wait until there is something to read. A lost connection counts, because the next use of it raises an error."""
     return bus.get_fd() < 0 or bool(select.select([bus.get_fd()], [], [], timeout)[0])
 
 

@@ -89,7 +89,7 @@ def start(paths: Paths, user: pwd.struct_passwd) -> None:
 
 
 def log_path(paths: Paths) -> str:
-    """There is no journal to log to."""
+    """Return the file that the private manager logs to. There is no journal on such a machine."""
     return f"{paths.state}/manager.log"
 
 
@@ -99,7 +99,7 @@ def watchdog_log(paths: Paths) -> str:
 
 
 def stop(paths: Paths) -> None:
-    """A clean shutdown."""
+    """Shut the private manager down cleanly."""
     if manager := embedded_manager(paths):
         if not systemctl.attempt(paths, "exit").ok:
             os.kill(manager, signal.SIGTERM)
@@ -119,7 +119,7 @@ def _cgroup_name(paths: Paths) -> str:
 
 
 def _last_cgroup(paths: Paths) -> str | None:
-    """The file is the user's, and root acts on it: only a cgroup with this manager's own name is accepted."""
+    """Return the last manager's cgroup. Root acts on a file of the user's here, so only the expected name counts."""
     cgroup = os.path.realpath(processes.read(paths.manager).partition("\n")[2] or "/")
     ours = cgroup.startswith(f"{cgroups.mount()}/") and os.path.basename(cgroup) == _cgroup_name(paths)
     return cgroup if ours else None
@@ -159,7 +159,7 @@ def _clear(cgroup: str) -> None:
 
 @contextlib.contextmanager
 def _acting_as(user: pwd.struct_passwd) -> Iterator[None]:
-    """Root touches a user's folders only with that user's rights."""
+    """Take on a user's rights, so that root touches the user's folders with no more than those."""
     group = os.getegid()
     os.setegid(user.pw_gid)
     os.seteuid(user.pw_uid)

@@ -42,7 +42,7 @@ def _code_stamp() -> str:
 
 
 def wanted_files(paths: Paths, tmux: str) -> dict[str, str | None]:
-    """Each file that `setup` looks after, with its content, or None if it should not be there."""
+    """Return each file that `setup` looks after, with its content, or with None if it should not be there."""
     folder, env = _manager_facts(paths)
     home = env.get("HOME", paths.home)
     overrides = {} if is_packaged() else {"HOSTAGENT_PACKAGE": PACKAGE, "HOSTAGENT_PYTHON": sys.executable}

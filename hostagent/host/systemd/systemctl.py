@@ -47,7 +47,7 @@ def jobs(paths: Paths, *units: str) -> dict[str, str]:
 
 
 def machine_is_stopping(paths: Paths) -> bool:
-    """The system manager may take a program's mounts or network away before it gets to the user manager."""
+    """Return whether the machine is shutting down. Mounts and the network may go before the user manager is told."""
     if embedded_manager(paths):
         return False
     return programs.run(["systemctl", "is-system-running"], 2).output.strip() == "stopping"

@@ -57,7 +57,7 @@ def _rebuild(
     server = Server(socket_path=socket)
 
     def spawn(command: str, parent: "Session | Pane", options: Sequence[str], number: int) -> Pane:
-        """libtmux's new_window and split would hand the command to the user's shell, which may be nologin."""
+        """Open a pane. libtmux's new_window and split would use the user's shell, which may be nologin."""
         made = parent.cmd(command, *options, "-d", "-P", "-F", "#{pane_id}", "-c", _literal(directory), *shell(number))
         if made.stderr:
             raise RuntimeError(f"{command}: {' '.join(made.stderr)}")

@@ -25,7 +25,7 @@ class Tmux:
         self.binary = f"/proc/{server}/exe"
 
     def argv(self, *words: str) -> list[str]:
-        """-N: a client must never start a server. -u: nor mangle text under a plain locale."""
+        """Return a client's command line. -N keeps it from starting a server, and -u from mangling text."""
         return ["tmux", "-N", "-u", "-S", self.socket, *words]
 
     def run(self, *words: str, data: bytes = b"") -> str:
@@ -46,12 +46,12 @@ class Tmux:
         return Screen(text, solid, title, (int(column), int(row)), in_mode != "0")
 
     def paste(self, text: str) -> None:
-        """The text travels on standard input. Bracketed, and with its newlines as they are."""
+        """Paste text into the program's pane, bracketed and with its newlines as they are."""
         paste = f"paste-buffer -d -p -r -b hostagent -t {PANE}"
         self.run("load-buffer", "-b", "hostagent", "-", ";", *_unless_scrolled(paste), data=text.encode())
 
     def press_enter(self) -> None:
-        """Not send-keys: that also types into synchronized panes, and fails while a read-only client is attached."""
+        """Press Enter. send-keys would also type into synchronized panes, and fails under a read-only client."""
         paste = f"paste-buffer -d -r -b hostagent -t {PANE}"
         self.run("load-buffer", "-b", "hostagent", "-", ";", *_unless_scrolled(paste), data=b"\r")
 
@@ -63,7 +63,7 @@ class Tmux:
         self.run("set-option", "-ga" if append else "-g", name, text)
 
     def snapshot(self, lines: int) -> Snapshot:
-        """With that many lines of each pane's history. The dump at the end of the run goes as deep as the last one."""
+        """Capture every pane with `lines` of its history. The dump at the end of the run then goes as deep."""
         depth = ("set-option", "-g", "@hostagent-lines", str(lines), ";")
         output = self.run(*depth, "source-file", _unglobbed(f"{PACKAGE}/unit/snapshot.conf"))
         if snapshot := snapshots.parse(output, output.partition(" ")[0]):
@@ -91,5 +91,5 @@ def _unglobbed(path: str) -> str:
 
 
 def _unless_scrolled(command: str) -> tuple[str, ...]:
-    """The server itself checks, so nobody can enter copy mode in between."""
+    """Wrap a command so that the server skips it in copy mode. Nobody can enter that mode in between."""
     return "if-shell", "-F", "-t", PANE, "#{==:#{pane_in_mode},0}", command

@@ -21,7 +21,7 @@ def read(path: str) -> str:
 
 
 def parse(dump: str, token: str) -> Snapshot | None:
-    """What unit/snapshot.conf prints. None unless all of it is there."""
+    """Read what unit/snapshot.conf prints. Return None unless all of it is there."""
     parts = [part.partition(" ")[::2] for part in f"\n{dump}".split(f"\n{token} ")[1:]]
     if not parts or parts[0][0] != "home" or parts[-1][0].strip() != "end":
         return None
@@ -46,7 +46,7 @@ def encode(snapshot: Snapshot) -> str:
 
 
 def decode(text: str) -> Snapshot | None:
-    """A damaged file costs the old text, never the launch."""
+    """Read a saved snapshot. A damaged file gives None, so it costs the old text and never the launch."""
     try:
         home, windows = json.loads(text)
         snapshot = Snapshot(home, [Window(*x)._replace(panes=[Pane(*pane) for pane in x[-1]]) for x in windows])
@@ -61,7 +61,7 @@ def load(folder: str) -> Snapshot | None:
 
 
 def locked(folder: str) -> contextlib.AbstractContextManager[None]:
-    """Whoever writes holds this, so that the watchdog's snapshot cannot land on a later one."""
+    """Lock a session's folder for writing, so that the watchdog's snapshot cannot replace a later one."""
     os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
     os.makedirs(folder, 0o700, exist_ok=True)
     return files.locked(folder)
