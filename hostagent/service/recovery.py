@@ -30,13 +30,13 @@ def loss(paths: Paths) -> HostagentError | None:
     )
 
 
-def is_news(paths: Paths) -> bool:
-    """Return whether the loss of the store has yet to be announced, and mark it as announced."""
-    was_told = "\nannounced" in processes.read(paths.loss)
-    if not was_told:
-        with open(paths.loss, "a") as file:
-            file.write("announced\n")
-    return not was_told
+def loss_is_announced(paths: Paths) -> bool:
+    return "\nannounced" in processes.read(paths.loss)
+
+
+def mark_loss_announced(paths: Paths) -> None:
+    with open(paths.loss, "a") as file:
+        file.write("announced\n")
 
 
 def strays(paths: Paths, known: Sequence[Record]) -> dict[str, RunDir]:

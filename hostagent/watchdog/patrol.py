@@ -69,9 +69,10 @@ class Patrol:
         context = self._context
         recovery.start_watching(context)
         self._adopt_strays()
-        if (loss := recovery.loss(context.paths)) and recovery.is_news(context.paths):
+        if (loss := recovery.loss(context.paths)) and not recovery.loss_is_announced(context.paths):
             logger.error("%s; %s", loss.cause, loss.hint)
             self._reconciler.jobs.raise_alarm(None, Alarm("store", loss.cause, "hostagent doctor"))
+            recovery.mark_loss_announced(context.paths)
         for record in records.select(context.db):  # an earlier version may have stored a path that a boot takes away
             if not record.damage and environment.durable(record.spec) != record.spec:
                 context.change(record.id, lambda x: x._replace(spec=environment.durable(x.spec)))

@@ -95,11 +95,12 @@ SABOTAGES = {
     "a follow-up runs before it is taken": Sabotage(
         "twice: the follow-up of k ran",
         SEND,
-        "hostagent/watchdog/chores.py",
-        "def take(self, record, receipt, real=Chores._take_follow_up):\n"
-        "    self._follow_up(record, receipt), self._follow_up(record, receipt)\n"
+        "hostagent/watchdog/jobs.py",
+        "def take(self, record, receipt, real=Jobs._take_follow_up):\n"
+        "    job = self._prepare(record, 'then', receipt.id, receipt.then, 60, HOSTAGENT_RECEIPT=receipt.key)\n"
+        "    job.begin(), job.wait(), job.close()\n"
         "    return real(self, record, receipt)\n"
-        "Chores._take_follow_up = take",
+        "Jobs._take_follow_up = take",
     ),
     "a dialog is taken for the input box": Sabotage(
         "dialog: .*brief-a",
