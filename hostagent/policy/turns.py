@@ -99,7 +99,8 @@ def _take_facts(record: Record, signal: Signal) -> Record:
         record = record.noting("conversation", f"is {signal.conversation}" + (f"; it was {known}" if known else ""))
         if known:  # a person has left the old conversation, and with it the old turn
             record = record.with_turn(interrupted=False, lost_background=False, failed=False)
-    if signal.transcript and (signal.kind == "prompt" or not record.conversation.had_turn):
+    is_settled = record.conversation.had_turn and record.conversation.transcript
+    if signal.transcript and (signal.kind == "prompt" or not is_settled):
         record = record.with_conversation(transcript=signal.transcript)
     if (signal.mode or signal.directory) and not (record.run and record.run.redefined):
         was = record.conversation

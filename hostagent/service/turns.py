@@ -16,6 +16,8 @@ from hostagent.policy import status, turns
 from hostagent.store.hooks import Hook
 
 Intake = Callable[[Record], Record]
+# The files are the agent's, and a new version of it may give their entries another shape.
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
 def take_hooks(
@@ -87,7 +89,7 @@ def listen(
         return lambda record: record
     agent, at = agents.agent(run.backend), place(seen, pid)
     signals, had_turn, progress = list[Signal](), False, run.progress_wall
-    with contextlib.suppress(OSError):  # "could not look" changes nothing
+    with contextlib.suppress(*_UNREADABLE):  # "could not look" changes nothing
         # The transcript may show the beginning of a turn, and at the next reading its end.
         foreseen = seen
         while len(signals) < 3 and (signal := agent.read_status(place(foreseen, pid)._replace(look=look))):

@@ -90,6 +90,9 @@ def test_esc_before_the_first_word_owes_nothing(rig):
     rig.interrupt()
     rig.machine.event(NAME, "turn-cancelled")
     rig.debts(state="idle")
+    rig.press("C-u")  # some put the prompt back in the input box
+    rig.ask("something else")
+    rig.debts(state="idle")
 
 
 @only(*OWN_HOOKS)
@@ -191,5 +194,9 @@ def test_only_the_lease_verb_needs_no_permission(rig):
     rig.start()
     rig.send("[[tool hostagent lease take mine --note 'a note']]", "--reply")
     assert [lease["key"] for lease in rig.status()["leases"]] == ["mine"]
-    rig.send("[[tool hostagent lease done mine; hostagent stop real]]")
-    rig.wait(state="blocked", reason="dialog")
+    for command in ("hostagent lease done mine; hostagent stop real", "hostagent lease ls >notes.txt"):
+        rig.send(f"[[tool {command}]]")
+        rig.wait(state="blocked", reason="dialog")
+        rig.shows("dialog")
+        rig.press("Escape")
+        rig.debts(("lease", "agent"), state="idle")

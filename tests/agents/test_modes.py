@@ -88,3 +88,14 @@ def test_claude_returns_to_a_worktree_that_it_entered_until_the_session_is_moved
     machine.cli("set", NAME, "-C", other)
     machine.cli("restart", NAME)
     assert works_in(rig) == str(other)
+
+
+@pytest.mark.parametrize("agent", ["copilot"], indirect=True)
+def test_copilot_returns_to_the_directory_that_a_person_chose(rig):
+    (below := rig.machine.work / "below").mkdir()
+    rig.start()
+    rig.command("/cwd below")
+    rig.sees(f"{below} [")
+    rig.ask("over here")
+    rig.machine.cli("restart", NAME)
+    assert works_in(rig).startswith(f"{below}\n")

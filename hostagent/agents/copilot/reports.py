@@ -121,7 +121,7 @@ def _entry_marks(path: str) -> Iterator[Signal]:
         elif kind == "session.error" and data.keys() & {"originatingMessageId", "statusCode"}:
             yield _failure(data, written)._replace(written_wall=written)
         elif kind == "session.usage_checkpoint" and any(
-            "rewind" in x.get("pendingRewriteSources", ()) for x in data.get("promptCacheBreakState", ())
+            "rewind" in (x.get("pendingRewriteSources") or ()) for x in data.get("promptCacheBreakState") or ()
         ):
             yield Signal("note", written_wall=written)
 

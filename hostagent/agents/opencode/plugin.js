@@ -8,7 +8,6 @@ const DIALOG_AFTER_MS = 300
 // OpenCode sits out a usage limit inside the turn. A shorter wait than this is an ordinary retry.
 const LIMIT_FROM_MS = 60_000
 const ALIVE_EVERY_MS = 500
-const LEASES = "hostagent lease *"
 
 function runHook(event, payload) {
   return new Promise((resolve) => {
@@ -20,14 +19,14 @@ function runHook(event, payload) {
   })
 }
 
-// Allows `hostagent lease`, unless a rule of the user's denies commands that could include it. The last match wins.
+// Allows `hostagent lease` where the user's rules ask about every command. A rule that denies it or names it stands.
+// The last rule that matches wins, and a command's text includes its redirections.
 function allowLeases(config) {
   const all = typeof config.permission === "string" ? { "*": config.permission } : { ...config.permission }
   const shell = typeof all.bash === "string" ? { "*": all.bash } : { ...all.bash }
-  const covers = (pattern) => pattern.startsWith("*") || /^h\w*\*|^hostagent/.test(pattern)
-  const own = Object.entries({ "*": all["*"], ...shell }).filter(([pattern]) => covers(pattern))
-  if (own.some(([pattern, action]) => action === "deny" || (action === "ask" && pattern !== "*"))) return
-  config.permission = { ...all, bash: { ...shell, [LEASES]: "allow" } }
+  const mayCover = (pattern) => pattern !== "*" && /^([*?]|h\w*[*?]|hostagent)/.test(pattern)
+  if ((shell["*"] ?? all["*"]) !== "ask" || Object.keys(shell).some(mayCover)) return
+  config.permission = { ...all, bash: { ...shell, "hostagent lease *": "allow", "hostagent lease *>*": "ask" } }
 }
 
 export const Hostagent = async ({ client }) => {
