@@ -197,6 +197,12 @@ def test_copilots_rewind_cancels_only_a_turn_that_it_has_cut_out(tmp_path):
     assert copilot.read_status(in_turn(place, START + 4.5)).kind == "cancelled"
 
 
+def test_geminis_unheard_prompt_is_found_after_a_turn_that_failed_at_once(tmp_path):
+    entries = [*OPENINGS[gemini], message("error", "[API Error: 400]"), message("user", "next")]
+    place = transcript(tmp_path, gemini, *entries)
+    assert gemini.read_status(place._replace(turn_wall=START + 3)).prompt == "next"
+
+
 def test_geminis_turn_goes_on_until_its_hooks_have_let_it_end(tmp_path):
     entries = [*OPENINGS[gemini], message("gemini", "yes")]
     place = in_turn(transcript(tmp_path, gemini, *entries), stopping=True)._replace(heard_wall=START + 3.5)

@@ -131,7 +131,7 @@ def _marks(path: str, place: Place) -> Iterator[Signal]:
         elif kind == "info":  # a hook has ended the turn
             mark = Signal("done" if place.stopping else "idle")
         elif kind == "user" and text and _text(before) != f"{_BLOCKED}{text}":
-            heard = place.turn_wall >= max(transcripts.wall(before) - marks.TICK, place.started_wall)
+            heard = place.turn_wall > max(transcripts.wall(before), place.started_wall)
             mark = Signal("busy") if heard else Signal("prompt", prompt=_typed(text))
         else:
             mark = Signal("busy", reply=text.strip() if kind == "gemini" and not entry.get("toolCalls") else None)
