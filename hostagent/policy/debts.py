@@ -82,8 +82,11 @@ def prompt_held_at(record: Record, settings: Settings) -> float | None:
 
 
 def _own_move(record: Record) -> Move:
-    """Return whose move the session's work is. It is the agent's only while the session comes back by itself."""
-    return "agent" if status.comes_back(record) else "person"
+    """Return whose move the session's work is. It is a person's if the session stays down, or its nudge has failed."""
+    run = record.run
+    at_rest = run and not (run.busy or run.nudge or prompts.having(record, "sent"))
+    unheard = at_rest and any(receipt.kind == "nudge" for receipt in status.undelivered(record))
+    return "agent" if status.comes_back(record) and not unheard else "person"
 
 
 def _of_turn(record: Record, settings: Settings, now: Now) -> Iterator[Debt]:

@@ -57,6 +57,8 @@ def fresh(shown: Sequence[str], now: Sequence[str]) -> list[str]:
         (x for x in range(fixed - 1) if old[x + 1 : x + 2] == new[1:2] and old[x + 1 : fixed] == new[1 : fixed - x]),
         None,
     )
+    if fixed == 1 and old[:1] == new[:1]:  # the only line above the screen has no second line to be recognised by
+        gone = 0
     old, new = old[-SCREEN:], new[0 if gone is None else fixed - gone :]
     same = next((row for row, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
     old, new = old[same:], new[same:]

@@ -48,7 +48,8 @@ def foresee(
     """Look at what a run has left behind, and return the change that closes the run."""
     rundir = context.rundir(seen)
     evidence = rundir.evidence(dump, known)
-    last_word = turns.listen(seen, rundir, None, context.settings, context.now())
+    shown = turns.last_mode(seen, dump, context.settings)
+    last_word = turns.listen(seen, rundir, None, context.settings, context.now(), on_screen=shown)
     quiet = seen.spec.is_agent and agents.agent(seen.spec.backend).exits_quietly
 
     def close_run(record: Record) -> Record:

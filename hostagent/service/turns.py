@@ -5,19 +5,22 @@ import json
 from collections.abc import Callable, Sequence
 
 from hostagent import agents
-from hostagent.agents.common.base import Place
+from hostagent.agents.common.base import Agent, Place
 from hostagent.host import files
 from hostagent.host.rundir import RunDir
 from hostagent.model.observation import Screen, ScreenKind, Signal
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
+from hostagent.model.terminal import Snapshot, last_run
 from hostagent.model.time import Now
-from hostagent.policy import status, turns
+from hostagent.policy import screens, status, turns
 from hostagent.store.hooks import Hook
 
 Intake = Callable[[Record], Record]
 # The files are the agent's, and a new version of it may give their entries another shape.
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
+
+_LAST_ROWS = 60  # of a terminal, which hold an input box with a long draft
 
 
 def take_hooks(
@@ -68,6 +71,24 @@ def place(record: Record, pid: int | None = None) -> Place:
         stopping=run.stopping,
         background=run.background,
     )
+
+
+def classify(screen: Screen, agent: Agent, settings: Settings) -> ScreenKind:
+    return screens.classify(screen, agent.patterns._replace(**settings.screens.get(agent.name, {})))
+
+
+def mode_shown(screen: Screen, kind: ScreenKind, agent: Agent) -> list[Signal]:
+    """Return the permission mode that the screen shows beside the input box."""
+    return [Signal("note", mode=agent.read_mode(screen))] if kind in ("empty", "draft") else []
+
+
+def last_mode(seen: Record, dump: Snapshot | None, settings: Settings) -> list[Signal]:
+    """Return the permission mode that a run showed as it ended. A person may have changed it a moment before."""
+    if not (dump and seen.run and seen.run.box_seen and seen.spec.is_agent):
+        return []
+    agent, text = agents.agent(seen.run.backend), "\n".join(last_run(dump.main.text, _LAST_ROWS))
+    screen = Screen(text, text)
+    return mode_shown(screen, classify(screen, agent, settings), agent)
 
 
 def listen(

@@ -102,7 +102,10 @@ class Database:
 
     def scrub(self) -> None:
         """Take old copies of deleted values out of the write-ahead log. In the store they are overwritten."""
-        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        deadline = time.monotonic() + BUSY_TIMEOUT
+        # SQLite waits for readers and writers, but gives up at once while another process is in a checkpoint.
+        while self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0] and time.monotonic() < deadline:
+            time.sleep(0.005)
 
     def close(self) -> None:
         self._db.close()

@@ -44,8 +44,7 @@ class Pane:
         if afresh or output is None or self._last is None or self._last[0] != output or self._last[1].scrolled:
             with self._own_command():
                 self._last = output, self._tmux.screen()
-        patterns = self._agent.patterns._replace(**self._context.settings.screens.get(self._agent.name, {}))
-        return screens.classify(self._last[1], patterns), self._last[1]
+        return turns.classify(self._last[1], self._agent, self._context.settings), self._last[1]
 
     def _see(self, kind: ScreenKind, screen: Screen) -> Record:
         def see(record: Record) -> Record:
@@ -68,8 +67,7 @@ class Pane:
             kind, screen = self.look()
             if in_turn and self._agent.status_on_screen:
                 shown.append(self._agent.read_screen(screen, kind, context.now().wall))
-            if kind in ("empty", "draft"):
-                shown.append(Signal("note", mode=self._agent.read_mode(screen)))
+            shown += turns.mode_shown(screen, kind, self._agent)
         pid, signals = self._rundir.program(), [signal for signal in shown if signal]
         return turns.listen(seen, self._rundir, pid, context.settings, context.now(), self.look, signals)
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from hostagent.model.observation import Screen
+from hostagent.model.styled import unstyle
 from tests.agents.rig import NAME, merge
 from tests.support.waiting import until
 
@@ -14,6 +16,7 @@ BYPASS = {
     "opencode": ["--auto"],
     "gemini": ["--model", "gemini-2.5-flash", "--yolo"],
 }
+NARROWED = ("default", "build", "Interactive, Manual Approval")
 
 
 def narrow(rig):
@@ -33,23 +36,37 @@ def narrow(rig):
         rig.press("C-p")
         rig.type("auto-approve")
         rig.press("Enter")
-    narrowed = ("default", "build", "Interactive, Manual Approval")
-    until(lambda: rig.agent == "codex" or rig.record().conversation.mode in narrowed, "the mode to be noticed")
 
 
-def test_bypassing_is_kept_until_a_person_ends_it_and_then_stays_ended(rig):
+def start_bypassing(rig):
     rig.args, rig.env["IS_SANDBOX"] = BYPASS[rig.agent], "1"  # Claude Code refuses root outside a sandbox
     merge(rig.machine.home / ".claude/settings.json", skipDangerousModePermissionPrompt=True)
     rig.start("--env", "IS_SANDBOX")
+
+
+def test_bypassing_is_kept_until_a_person_ends_it_and_then_stays_ended(rig):
+    start_bypassing(rig)
     rig.machine.power_cut()
     rig.send("[[tool touch unasked]]", "--reply")
     assert (rig.machine.work / "unasked").exists()
 
     narrow(rig)
+    until(lambda: rig.agent == "codex" or rig.record().conversation.mode in NARROWED, "the mode to be noticed")
     rig.machine.power_cut()
     rig.send("[[tool touch asked]]")
     rig.wait(state="blocked", reason="dialog")
     assert not (rig.machine.work / "asked").exists()
+
+
+@pytest.mark.parametrize("agent", ["claude", "gemini", "opencode"], indirect=True)
+def test_a_mode_that_only_the_last_screen_shows_is_kept(rig):
+    start_bypassing(rig)
+    rig.ask("hello")
+    rig.machine.systemctl("stop", "hostagent-watchdog")
+    narrow(rig)
+    until(lambda: rig.backend.read_mode(Screen(*unstyle(rig.screen()))) in NARROWED, "the new mode to be drawn")
+    rig.machine.systemctl("stop", f"hostagent-session@{NAME}")
+    assert rig.record().conversation.mode in NARROWED
 
 
 def works_in(rig):

@@ -73,6 +73,8 @@ def test_old_text_that_comes_into_sight_is_not_part_of_the_screen():
 
 
 @given(st.lists(st.integers(0, 900), max_size=8), st.sampled_from([1000, 5000]))
+@example([1, 100, 100, 100, 0], 1000)
+@example([2, 100, 100, 100, 0], 1000)
 def test_following_a_stream_gives_each_line_once(bursts, depth):
     stream, shown, last, printed = [], [], [], []
     for burst in [*bursts, 0]:

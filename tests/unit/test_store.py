@@ -1,6 +1,7 @@
 """The store: its schema, its clock, and what it keeps through a kill."""
 
 import contextlib
+import os
 import random
 import sqlite3
 import subprocess
@@ -124,3 +125,17 @@ def test_a_writer_that_is_killed_loses_nothing_that_it_acknowledged(path):
     with contextlib.closing(Database(path, "boot")) as db:
         assert acknowledged <= set(records.ids(db))
         assert db.query("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_scrubbing_outlasts_the_checkpoint_of_another_process(db, path, monkeypatch):
+    with db.transaction():
+        records.create(db, Session(0, "api"), Spec("shell", "/", "sh"))
+    # Byte 121 of the shared-memory file is the lock that a checkpoint holds.
+    hold = "import fcntl, sys; fcntl.lockf(f := open(sys.argv[1], 'r+b'), fcntl.LOCK_EX, 1, 121); input('locked\\n')"
+    with subprocess.Popen(
+        [sys.executable, "-c", hold, f"{path}-shm"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as other:
+        other.stdout.readline()
+        monkeypatch.setattr("time.sleep", lambda _: other.communicate(b"\n"))
+        db.scrub()
+        assert os.path.getsize(f"{path}-wal") == 0
