@@ -77,12 +77,12 @@ def width(text: str) -> int:
 
 
 def fit(text: str, room: int) -> str:
-    if width(text) > room:
-        text = text[:room]
-        while text and width(text) >= room:
-            text = text[:-1]
-        text += "…"
-    return text + " " * (room - width(text))
+    if (used := width(text)) <= room:
+        return text + " " * (room - used)
+    text = text[:room]
+    while text and width(text) >= room:
+        text = text[:-1]
+    return f"{text}…" + " " * (room - width(text) - 1)
 
 
 def clipped(line: str) -> str:

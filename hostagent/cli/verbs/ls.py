@@ -44,14 +44,13 @@ def _notes(report: Report) -> str:
     return "; ".join([*notes, *filter(None, [report["detail"]])])
 
 
-def _from_home(path: str) -> str:
-    home = os.path.expanduser("~")
+def _from_home(path: str, home: str) -> str:
     return f"~{path[len(home) :]}" if f"{path}/".startswith(f"{home}/") else path
 
 
 def render(found: list[Report], hosts: bool = False) -> str:
     """Lay out the table from the reports alone, so that those of other hosts can be shown too."""
-    now = time.time()
+    now, home = time.time(), os.path.expanduser("~")
     rows = [
         {
             "HOST": x["host"],
@@ -61,7 +60,7 @@ def render(found: list[Report], hosts: bool = False) -> str:
             "STATE": x["state"] + (f": {x['reason']}" if x["reason"] else ""),
             "FOR": show_duration(now - reports.wall_of(x["state_since"])),
             "CLIENT": "-" if x["pid"] is None else "attached" if x["attached"] else "background",
-            "DIRECTORY": x["directory"] if hosts else _from_home(x["directory"]),
+            "DIRECTORY": x["directory"] if hosts else _from_home(x["directory"], home),
             "NOTES": _notes(x),
         }
         for x in found
