@@ -42,13 +42,11 @@ case $1 in
 start)
     [ ! -s "$XDG_RUNTIME_DIR/hostagent/$2.stop" ] || : >"$XDG_RUNTIME_DIR/hostagent/$2.stop"
     { read -r HOSTAGENT_LINE <"$XDG_RUNTIME_DIR/hostagent/$2.next"; } 2>/dev/null || HOSTAGENT_LINE=
-    case $HOSTAGENT_LINE in
-    "failed: "*) # The watchdog starts the unit of a session that has failed, so that the unit fails too and says why.
+    # The watchdog starts the unit of a session that has failed, so that the unit fails too and says why.
+    if [ "$HOSTAGENT_LINE" = failed ]; then
         : >"$XDG_RUNTIME_DIR/hostagent/$2.next"
-        printf '<3>%s has %s\n' "$2" "$HOSTAGENT_LINE" >&2
-        exit 1
-        ;;
-    esac
+        exec "$HOSTAGENT_PYTHON" -E -P "$HOSTAGENT_PACKAGE/entry.py" fail "$2"
+    fi
     set -C
     { [ -n "$HOSTAGENT_LINE" ] && claim "$HOSTAGENT_LINE"; } 2>/dev/null ||
         { HOSTAGENT_LINE=$("$HOSTAGENT_PYTHON" -E -P "$HOSTAGENT_PACKAGE/entry.py" launch "$2") &&

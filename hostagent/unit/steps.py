@@ -17,10 +17,10 @@ def run(step: str, name: str) -> int:
     try:
         context = Context(log=journal.write)
         with contextlib.closing(context.db):  # the last process to close the store leaves it as one file
-            return {"launch": launch, "finish": finish, "standby": standby}[step](context, name)
+            return {"launch": launch, "finish": finish, "fail": fail, "standby": standby}[step](context, name)
     except (HostagentError, OSError) as failure:
         error = HostagentError.of(failure)
-        doing = "start" if step == "launch" else "record the end of its run"
+        doing = "start" if step in ("launch", "fail") else "record the end of its run"
         journal.write(journal.ERROR, f"cannot {doing}: {error.cause}; {error.hint}", name)
         return 1
 
@@ -73,6 +73,15 @@ def finish(context: Context, name: str) -> int:
         context.wake(record.id)
     crashed = record.backoff.crashes and (record.history.outcome or "").startswith(("died", "oom", "vanished"))
     return int(not seen.shutdown and not record.intent.stopped and bool(crashed or status.state(record) == "failed"))
+
+
+def fail(context: Context, name: str) -> int:
+    """Fail the unit of a session that has failed, and say why.
+
+    The line names its unit, because journald cannot find the unit of a process that has already exited.
+    """
+    journal.write(journal.ERROR, f"it has failed: {records.named(context.db, name).backoff.problem}", name)
+    return 1
 
 
 def _stop(context: Context, record: Record) -> Record:

@@ -10,7 +10,6 @@ from hostagent.host.systemd import bus, unit_names
 from hostagent.host.systemd.bus import Manager
 from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
-from hostagent.model.values import printable
 from hostagent.policy import status
 from hostagent.watchdog.log import logger
 
@@ -54,7 +53,7 @@ class UnitMirror:
             self._manager.reset_failed(unit)
         elif state == "failed" and self._manager.state(unit) == "inactive":
             # The launch has failed before the unit was started, or the failure is from before this boot.
-            files.write(self._paths.next_run(record.name), f"failed: {printable(record.backoff.problem or '')}\n")
+            files.write(self._paths.next_run(record.name), "failed\n")
             self._manager.start(unit)
 
     def forget(self, session_id: int, is_taken: Callable[[str], object]) -> None:
