@@ -101,7 +101,7 @@ def test_a_nudge_that_the_users_hook_rejects_leaves_the_work_owed(machine):
     machine.kill(before["pid"])
     machine.event("api", "alarm", "prompt-rejected")
     after = machine.wait("api", state="idle", needs=["prompt rejected"], owes_work=True, move="person")
-    assert debts(after) == [("interrupted", "agent")]
+    assert debts(after) == [("interrupted", "person")]
     assert "not during the freeze" in after["receipts"][0]["detail"]
     assert "freeze" not in machine.journal()
 
