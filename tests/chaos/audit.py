@@ -95,13 +95,13 @@ def sessions(records, sight):
 
 
 def leftovers(records, sight):
-    agents = {x.pid for x in sight.processes if x.is_agent}
+    agents = {str(x.pid) for x in sight.processes if x.is_agent}
     for process in sight.processes:
         if name := process.session:
             down = sight.sessions.get(name, {}).get("state") in (None, "stopped")
             servers = [x for x in sight.processes if x.is_tmux and x.session == name]
             is_left = down or len(sight.agents(name)) != 1 or len(servers) != 1
-            is_left |= process.argv[0] == "sleep" and int(process.argv[-1]) not in agents
+            is_left |= process.argv[0] == "sleep" and process.argv[-1] not in agents
         else:
             is_left = process.unit not in ("init.scope", "dbus.service") and process.argv[-1] != "watchdog"
         if is_left:
