@@ -8,6 +8,7 @@ import subprocess
 import time
 
 from hostagent.cli import output
+from hostagent.host import endings as host_endings
 from hostagent.host import ssh_agent
 from hostagent.host.tmux.server import SESSION, Tmux
 from hostagent.model.errors import HostagentError
@@ -76,7 +77,7 @@ class TmuxClient:
             self._tmux.ask("")
         except HostagentError:
             time.sleep(REFRESH)
-            return bool(self._rundir.program() and self._rundir.server() and not self._rundir.last_dump())
+            return bool(self._rundir.program() and self._rundir.server() and not host_endings.last_dump(self._rundir))
         return bool(self._rundir.program())
 
     def _attend(self) -> int:

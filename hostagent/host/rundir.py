@@ -22,7 +22,6 @@
 | ending          | ExecStopPost   | what systemd was doing                                                     |
 """
 
-import json
 import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
@@ -30,11 +29,8 @@ from shlex import quote
 
 from hostagent.host import files, processes
 from hostagent.host.paths import Paths
-from hostagent.host.tmux import snapshots
-from hostagent.model.observation import Evidence, Phase
-from hostagent.model.terminal import Snapshot, last_run
+from hostagent.model.session import Phase
 
-_LAST_LINES = 20
 # A shell dies when it is asked to set one of these, or gives it a value of its own. bash is /bin/sh on Fedora.
 SHELL_VARIABLES = frozenset(
     "BASHOPTS BASHPID BASH_VERSINFO EUID GROUPS IFS LINENO OPTIND PPID RANDOM SECONDS SHELLOPTS UID".split()
@@ -86,13 +82,6 @@ class RunDir:
 
     def is_restoring(self) -> bool:
         return os.path.exists(f"{self.path}/layout")
-
-    def last_dump(self) -> Snapshot | None:
-        """Return the terminal as it was at the end of the run."""
-        if ended := snapshots.parse(snapshots.read(f"{self.path}/dump.ended"), self.token):
-            # Its directory went with the program. What tmux reports is that of the shell which waited for it.
-            return ended.with_panes(ended.main._replace(directory=""))
-        return snapshots.parse(snapshots.read(f"{self.path}/dump.stopped"), self.token)
 
     def void(self) -> bool:
         """Make sure that the run never starts. Return False if a unit has claimed it, or may have."""
@@ -146,20 +135,6 @@ class RunDir:
 
     def has_ending(self) -> bool:
         return os.path.exists(f"{self.path}/ending")
-
-    def record_ending(self, evidence: Evidence) -> None:
-        files.replace(f"{self.path}/ending", json.dumps(evidence._asdict()), sync=False)
-
-    def evidence(self, dump: Snapshot | None, known: Evidence | None) -> Evidence:
-        ending = known or Evidence(**json.loads(self._read("ending") or "{}"))
-        status = self.status()
-        lines = last_run(dump.main.text, _LAST_LINES) if dump and status is not None else []
-        return ending._replace(
-            status=status,
-            output="\n".join(line[:500] for line in lines),
-            interrupted=os.path.exists(f"{self.path}/interrupted"),
-            children=sorted(set(self._read("children").splitlines()))[:5],
-        )
 
     def remove(self) -> None:
         files.remove_tree(self.path)

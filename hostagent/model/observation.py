@@ -21,8 +21,6 @@ SignalKind = Literal[
     "leaving",  # it is about to change conversation; its status will say to which
     "note",  # nothing but the facts that any signal may carry
 ]
-# A run is prepared until its unit takes it up or somebody voids it, and over once its program is gone.
-Phase = Literal["prepared", "void", "starting", "live", "over"]
 ScreenKind = Literal["empty", "draft", "dialog", "login", "loading", "scrolled", "blank", "unknown"]
 
 # Characters that draw nothing, which agents variously drop, keep or object to: Unicode's default ignorable ones.

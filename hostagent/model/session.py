@@ -14,6 +14,8 @@ Block = Literal["dialog", "login", "limit"]
 Restart = Literal["on-failure", "on-abnormal", "always", "no"]
 NudgeCause = Literal["resumed", "retry", "unblocked", "stalled"]
 Rest = Literal["finished", "failed", "parked"]
+# A run is prepared until its unit takes it up or somebody voids it, and over once its program is gone.
+Phase = Literal["prepared", "void", "starting", "live", "over"]
 Ending = Literal["restart", "restart-parked", "park", "remove", "lost", "shutdown"]
 
 PLAIN_BACKENDS = ("shell", "command")

@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from hostagent.model.observation import Phase
 from hostagent.model.record import Record
+from hostagent.model.session import Phase
 from hostagent.model.settings import Settings
 from hostagent.model.time import MINUTE, Now
 from hostagent.policy import deadlines, debts, endings, intent, leases, nudges, prompts, status, turns

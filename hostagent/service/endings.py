@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Callable
 
 from hostagent import agents
+from hostagent.host import endings as host_endings
 from hostagent.host import files, processes
 from hostagent.host.systemd import systemctl, unit_names
 from hostagent.model.errors import HostagentError
@@ -47,7 +48,7 @@ def foresee(
 ) -> Callable[[Record], Record]:
     """Look at what a run has left behind, and return the change that closes the run."""
     rundir = context.rundir(seen)
-    evidence = rundir.evidence(dump, known)
+    evidence = host_endings.evidence(rundir, dump, known)
     shown = turns.last_mode(seen, dump, context.settings)
     last_word = turns.listen(seen, rundir, None, context.settings, context.now(), on_screen=shown)
     quiet = seen.spec.is_agent and agents.agent(seen.spec.backend).exits_quietly
@@ -80,14 +81,14 @@ def close(
         return _abandon(context, seen, why, HostagentError("its unit ended before the program had started", hint))
     if known:
         with contextlib.suppress(OSError):  # if the store cannot be written now, whoever closes the run later knows
-            rundir.record_ending(known)
+            host_endings.record(rundir, known)
     if seen.spec.is_agent and (latest := context.current(seen.id)).in_run(rundir.token):
         seen = latest  # its files are read after its last hooks, and so can complete what those left open
     with contextlib.ExitStack() as stack:
         # Two may see the end at once. The store decides between them; this only saves keeping the terminal twice.
         with contextlib.suppress(OSError):
             stack.enter_context(files.locked(rundir.path))
-        if dump := rundir.last_dump():
+        if dump := host_endings.last_dump(rundir):
             scrollback.keep_last(context, seen, dump)  # first, so that the next run finds it
         closed = context.change(seen.id, foresee(context, seen, dump, known))
         rundir.remove()

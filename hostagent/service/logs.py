@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hostagent.host import endings as host_endings
 from hostagent.host import processes
 from hostagent.model.errors import HostagentError, NoSuchSessionError
 from hostagent.model.record import Record
@@ -30,9 +31,11 @@ def _read(context: Context, record: Record) -> Logs:
             snapshot = terminals.connect(context, record, server).snapshot(context.settings.scrollback_lines)
             return Logs(record.name, True, plain_lines(snapshot.main.text))
         except HostagentError as error:
-            if terminals.server(context, record) and not context.rundir(record).last_dump():
+            if terminals.server(context, record) and not host_endings.last_dump(context.rundir(record)):
                 raise error.about(f"cannot read {record.name}") from None
-    kept = (context.rundir(record).last_dump() if record.run else None) or scrollback.kept(context, record.id)
+    kept = (host_endings.last_dump(context.rundir(record)) if record.run else None) or scrollback.kept(
+        context, record.id
+    )
     return Logs(record.name, False, plain_lines(kept.main.text if kept else record.history.output))
 
 

@@ -55,7 +55,7 @@ def _families(agents: Collection[str]) -> Iterator[list[Process]]:
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):  # it has ended
             # A program that sets its title leaves the rest of its arguments empty.
-            if process.uids().real == os.getuid() and (known := recognise(_trimmed(process.cmdline()), agents)):
+            if (known := recognise(_trimmed(process.cmdline()), agents)) and process.uids().real == os.getuid():
                 found[process.pid] = Process(process.pid, process.ppid(), *known)
     for first in found.values():
         wrapped = first.parent in found and found[first.parent].agent == first.agent

@@ -133,11 +133,12 @@ def _is_being_closed(context: Context, record: Record) -> bool:
 
 def _ended(context: Context, record: Record) -> Record:
     """Foresee the state of a session whose program is gone and whose run nobody has closed yet."""
+    from hostagent.host.endings import last_dump
     from hostagent.service import endings
 
     # What is written to its leases and receipts is for whoever closes the run.
     rundir = context.rundir(record)
-    foreseen = status.stamp(record, endings.foresee(context, record, rundir.last_dump())(record), context.now())
+    foreseen = status.stamp(record, endings.foresee(context, record, last_dump(rundir))(record), context.now())
     latest = records.load(context.db, record.id)
     if latest and not latest.in_run(rundir.token):
         return latest

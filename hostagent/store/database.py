@@ -1,9 +1,9 @@
 """One connection to the store, with its transactions and its clock."""
 
+import _thread  # threading takes longer to import than most verbs hold the store
 import contextlib
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
@@ -23,7 +23,7 @@ class Database:
     def __init__(self, path: str, boot: str) -> None:
         self.path = path
         self._boot = boot
-        self._lock = threading.RLock()
+        self._lock = _thread.RLock()
         self._committed: list[Callable[[], None]] = []
         with self._explaining():
             if not os.path.lexists(path):

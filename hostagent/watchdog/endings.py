@@ -4,6 +4,7 @@ import os
 import time
 
 from hostagent.host import cgroups, processes
+from hostagent.host import endings as host_endings
 from hostagent.host.systemd import unit_names
 from hostagent.host.systemd.bus import Manager
 from hostagent.model.errors import HostagentError
@@ -46,7 +47,7 @@ class Endings:
             self._lingering.pop(rundir.token, None)
             is_explained = record.intent.stopped or record.run.ending or rundir.has_ending() or not rundir.exists()
             if not is_explained and (known := endings.ask_systemd(context, record, os.getppid())).job:
-                rundir.record_ending(known)
+                host_endings.record(rundir, known)
             failure = HostagentError("its unit did not start", f"see: systemctl --user status {unit}")
             if phase == "void":
                 endings.close(context, record, "it was called off")

@@ -6,8 +6,8 @@ from hostagent import agents
 from hostagent.host import files
 from hostagent.host.systemd.bus import Manager
 from hostagent.model.errors import HostagentError, NoSuchSessionError, StoreReplacedError
-from hostagent.model.observation import Phase
 from hostagent.model.record import Record
+from hostagent.model.session import Phase
 from hostagent.policy import pacing, reconcile
 from hostagent.policy.reconcile import AGAIN, Hold, Step
 from hostagent.service import delivery, endings, terminals, transcripts, turns, views
