@@ -86,6 +86,7 @@ KEYS: dict[str, Callable[[str], object]] = {
     "leases.agent_commands": values.boolean,
     "leases.check_every": values.duration,
     "leases.check_timeout": values.duration,
+    "prompts.native": values.boolean,
     "prompts.confirm_within": values.duration,
     "prompts.held_after": values.duration,
     "prompts.then_timeout": values.duration,

@@ -9,6 +9,8 @@
 | claim           | first come     | the unit's invocation id and tmux server, or is a folder if the run is void  |
 | program         | the pane       | the program's process                                                      |
 | alive           | the agent      | nothing; the agent touches it while an answer streams                      |
+| channel         | the launch     | a FIFO for orders to a plugin: see agents/common/channel.py                |
+| no-channel      | the launch     | why the run has no native channel                                          |
 | status          | the pane       | the program's exit status                                                  |
 | interrupted     | the pane       | nothing; a person has pressed Ctrl-C                                       |
 | children        | the pane       | the names of the processes that a command has left running                 |

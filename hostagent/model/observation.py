@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from hostagent.model.questions import Question
 from hostagent.model.session import Block
 
 SignalKind = Literal[
@@ -11,8 +12,8 @@ SignalKind = Literal[
     "accepted",  # it has taken up the prompt that was tentative
     "rejected",  # one of the user's own hooks has rejected that prompt; `error` says why
     "busy",  # its status shows work in progress
-    "tool",  # a tool has run; for a shell tool, `command` and `output`
-    "dialog",  # it waits for a person's answer
+    "tool",  # a tool has run and has given `output`; a shell tool has run `command`
+    "dialog",  # it waits for a person's answer, to `question` if that is known
     "answered",  # it waits for one no longer
     "done",  # the turn has ended with `reply`; if `tentative`, one of the user's own hooks may still prolong the turn
     "failed",  # the turn has ended in `error`; `block` if that was a login or a usage limit
@@ -49,6 +50,7 @@ class Signal(NamedTuple):
     directory: str | None = None  # where the conversation runs, such as a worktree that the agent has made
     command: str | None = None
     output: str | None = None
+    question: Question | None = None
     written_wall: float | None = None  # when a status file or transcript said so; None if that is not known
 
 

@@ -11,7 +11,7 @@ UNDELIVERED = ("unconfirmed", "expired", "cancelled", "rejected")
 class Receipt(NamedTuple):
     """What became of one prompt."""
 
-    kind: Literal["opening", "send", "nudge"]
+    kind: Literal["opening", "send", "command", "nudge", "news"]
     id: int = 0  # 0 until it is stored
     key: str | None = None  # the sender's --id
     state: ReceiptState = "queued"
@@ -22,6 +22,7 @@ class Receipt(NamedTuple):
     digest: str = ""  # of the text as given
     fingerprint: str = ""  # of the text as the agent will report it
     any_run: bool = False
+    urgent: bool = False  # it goes before the other queued prompts
     run: str | None = None  # the run that it belongs to or went to; None for the next one
     expires_at: float | None = None
     confirm_by: float | None = None

@@ -7,6 +7,9 @@ A new field needs a default; any other change needs a migration.
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from hostagent.model.questions import Question
+from hostagent.model.worktrees import Worktree
+
 State = Literal[
     "queued", "starting", "working", "idle", "blocked", "running", "parked", "stopped", "finished", "failed", "unknown"
 ]
@@ -17,6 +20,7 @@ Rest = Literal["finished", "failed", "parked"]
 # A run is prepared until its unit takes it up or somebody voids it, and over once its program is gone.
 Phase = Literal["prepared", "void", "starting", "live", "over"]
 Ending = Literal["restart", "restart-parked", "park", "remove", "lost", "shutdown"]
+ChannelKind = Literal["native", "terminal"]
 
 PLAIN_BACKENDS = ("shell", "command")
 
@@ -104,6 +108,7 @@ class History(NamedTuple):
 
     runs: int = 0
     restarts: int = 0
+    questions: int = 0
     account: str = ""  # a digest of the account that the latest run was launched with
     outcome: str | None = None
     output: str = ""
@@ -129,6 +134,7 @@ class Session(NamedTuple):
     backoff: Backoff = Backoff()
     history: History = History()
     waiting: Waiting = Waiting()
+    worktree: Worktree = Worktree()
     rest: Rest | None = None  # why it stays down although it was not stopped
     alarms: Sequence[str] = ()  # the episodes that have been announced
     quiet_at: float = 0  # when it last stopped working
@@ -147,6 +153,8 @@ class Run(NamedTuple):
     resumed: bool = False
     after_boot: bool = False
     lost_mode: bool = False  # the agent has not come back in its permission mode
+    offers_native: bool = False  # its launch has set up a native channel
+    channel: ChannelKind = "terminal"  # as the watchdog last found it
     redefined: bool = False  # its arguments or directory have been changed for the next run
     ending: Ending | None = None  # why it is being stopped, if not by the user
 
@@ -166,6 +174,8 @@ class Run(NamedTuple):
     progress_wall: float = 0  # the last that files have shown
     hung: bool = False  # the turn has shown no life for `stalled_after`
     asking: bool = False  # by the agent's own word, a dialog is open
+    question: Question = Question()  # what that dialog, or the screen that covers the input box, asks
+    interrupting_until: float = 0  # a person is ending the turn, and nothing is sent meanwhile
     background: bool = False  # a task, monitor, timer or child session of the agent's own is pending
     turns: int = 0
     failed_turns: int = 0

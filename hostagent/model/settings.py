@@ -50,6 +50,7 @@ class Settings(NamedTuple):
     leases_check_every: float = 10 * MINUTE
     leases_check_timeout: float = 30
 
+    prompts_native: bool = True
     prompts_confirm_within: float = 20
     prompts_held_after: float = 2 * MINUTE
     prompts_then_timeout: float = 10 * MINUTE

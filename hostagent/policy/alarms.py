@@ -7,12 +7,14 @@ from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.model.values import show_duration
-from hostagent.policy import debts, leases, prompts, status
+from hostagent.policy import debts, leases, prompts, questions, status
 
 _BLOCKS = {"dialog": "it waits for an answer", "login": "it needs a login", "limit": "it has hit a usage limit"}
 
 # A failure that is tried again within this time is announced only if it becomes a crash loop.
 SHORT_BACKOFF = 10.0
+# A dialog is announced with its question if that becomes known within this time.
+QUESTION_LAG = 2.0
 # Kept among the episodes while a run that follows a crash is blocked. The end of that block ends the episode.
 _BLOCKED_AGAIN = "blocked-in-this-run"
 
@@ -37,9 +39,12 @@ def _of_session(record: Record, owed: Sequence[Debt], settings: Settings, now: N
         text = f"its turn has shown no life for {quiet}" if state == "working" else f"it has not worked for {quiet}"
         detail = "" if state == "working" else "; ".join(debt.detail for debt in owed)
         yield Alarm("stalled", f"it owes work, and {text}", f"hostagent explain {name}", detail)
-    if block := status.block(record):
-        detail, about = ("", "") if block == "dialog" else (record.turn.error, block)
-        yield Alarm("blocked", f"{block}: {_BLOCKS[block]}", f"hostagent attach {name}", detail, about)
+    if (block := status.block(record)) == "dialog" and (question := questions.current(record)):
+        yield Alarm(
+            "blocked", f"{block}: {_BLOCKS[block]}", questions.advice(name, question), questions.summary(question)
+        )
+    elif block:
+        yield Alarm("blocked", f"{block}: {_BLOCKS[block]}", f"hostagent attach {name}", record.turn.error, block)
     elif record.run and any(debt.kind == "failed-turn" and debt.move == "person" for debt in owed):
         text = "its last turn failed, and is not tried again"
         yield Alarm("turn-failed", text, f"hostagent send {name} 'Carry on.'", record.turn.error)
@@ -93,6 +98,8 @@ def _can_wait(record: Record, alarm: Alarm, now: Now) -> bool:
     """Return whether an alarm is about to end, or is part of one that is announced anyway."""
     if record.intent.remove == "now":
         return True
+    if alarm.episode == "blocked" and not alarm.detail:
+        return abs(now.wall - record.session.state_wall) < QUESTION_LAG
     if alarm.name != "failed" or not status.comes_back(record):
         return False
     return status.crash_looping(record) or (record.backoff.retry_at or 0) <= now.clock + SHORT_BACKOFF
@@ -112,8 +119,3 @@ def _lasts(record: Record, episode: str) -> bool:
         return True
     may_recur = record.backoff.crashes > 0 and _BLOCKED_AGAIN not in record.session.alarms
     return name == "blocked" and (may_recur or (record.turn.failed and bool(about)))
-
-
-def forget(record: Record, episode: str) -> Record:
-    """End an episode, so that the same alarm is announced again."""
-    return record.with_session(record.session._replace(alarms=tuple(x for x in record.session.alarms if x != episode)))

@@ -9,7 +9,7 @@ from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.model.time import DAY, Now
 from hostagent.model.values import show_duration
-from hostagent.policy import leases, prompts, status
+from hostagent.policy import leases, prompts, questions, status
 
 _MOVES: tuple[Move, ...] = get_args(Move)
 
@@ -121,9 +121,10 @@ def _of_run(record: Record, now: Now) -> Iterator[Debt]:
         yield Debt("interrupted", "person", now.wall_of(run.progress_at), f"its turn has shown no life for {silence}")
     if run.background and not run.busy:
         yield Debt("background", "world", record.session.quiet_wall, "it waits for background work of its own")
-    if run.asking or (run.covered and not run.busy):
+    if question := questions.current(record):
         shown = "a login screen" if status.block(record) == "login" else "a dialog"
-        yield Debt("question", "person", record.session.state_wall, f"it shows {shown}")
+        detail = f"it shows {shown}" if question.kind == "screen" else f"it asks: {questions.summary(question)[:300]}"
+        yield Debt("question", "person", record.session.state_wall, detail)
 
 
 def _of_prompts(record: Record, settings: Settings, now: Now) -> Iterator[Debt]:

@@ -5,7 +5,7 @@ from hostagent.model.session import State
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.model.values import show_duration
-from hostagent.policy import deadlines, debts, endings, nudges, prompts, reconcile, status
+from hostagent.policy import deadlines, debts, endings, nudges, prompts, questions, reconcile, status
 
 
 def explain(record: Record, state: State, settings: Settings, now: Now) -> dict[str, str]:
@@ -89,8 +89,8 @@ def _next(record: Record, settings: Settings, now: Now) -> list[str]:
         coming.append(
             "It wakes at the next attach or send." if wakes else f"It stays down until: hostagent start {name}."
         )
-    if run and (run.asking or run.covered):
-        coming.append(f"It waits for you: hostagent attach {name}.")
+    if question := questions.current(record):
+        coming.append(f"It waits for you: {questions.advice(name, question)}.")
     for what, wanted in (("removed", record.intent.remove), ("restarted", record.intent.restart)):
         if wanted:
             coming.append(f"It is {what} as soon as it is idle.")

@@ -9,7 +9,9 @@ KEPT_UNDELIVERED = 50
 
 
 def label(receipt: Receipt) -> str:
-    return {"opening": "the opening prompt", "nudge": "the nudge"}.get(receipt.kind, f"prompt {receipt.id}")
+    return {"opening": "the opening prompt", "nudge": "the nudge", "news": "the news"}.get(
+        receipt.kind, f"prompt {receipt.id}"
+    )
 
 
 def having(record: Record, state: ReceiptState) -> list[Receipt]:
@@ -27,9 +29,14 @@ def enqueue(record: Record, receipt: Receipt, run_is_live: bool, now: Now) -> Re
     )
 
 
+def in_order(record: Record) -> list[Receipt]:
+    """Return the queued prompts in the order in which they go."""
+    return sorted(having(record, "queued"), key=lambda receipt: not receipt.urgent)
+
+
 def next_up(record: Record) -> Receipt | None:
     """Return the prompt to send next. Prompts go in order, one at a time."""
-    run, queued = record.run, having(record, "queued")
+    run, queued = record.run, in_order(record)
     if run is None or run.ending or not queued or having(record, "sent"):
         return None
     return queued[0] if queued[0].any_run or queued[0].run == run.token else None
@@ -43,23 +50,41 @@ def _move(record: Record, receipt: Receipt, state: ReceiptState, why: str, now: 
     return record if state == "sent" else record.counting("receipts", state)
 
 
-def attempt(record: Record, receipt: Receipt, fingerprint: str, confirm_by: float | None, now: Now) -> Record:
+def attempt(
+    record: Record, receipt: Receipt, fingerprint: str, confirm_by: float | None, now: Now, natively: bool = False
+) -> Record:
     """Mark a prompt as sent. This is committed before the first byte reaches the agent.
 
     A prompt that is handed over at launch has no deadline until the agent is up.
     """
     assert record.run
     sent = receipt._replace(run=record.run.token, fingerprint=fingerprint, confirm_by=confirm_by)
-    why = "handed over at launch" if confirm_by is None else "pasted into the empty input box"
+    why = "given to its native channel" if natively else "pasted into the empty input box"
+    why = "handed over at launch" if confirm_by is None else why
     record = record._replace(receipts=tuple(sent if x == receipt else x for x in record.receipts))
     return _move(record.with_waiting(reason=None, for_slot_at=None), sent, "sent", why, now)
 
 
-def doubt(record: Record, receipt_id: int, why: str, now: Now) -> Record:
+def doubt(record: Record, receipt_id: int, why: str, now: Now, said: str = "") -> Record:
     for receipt in having(record, "sent"):
         if receipt.id == receipt_id:
-            record = _move(record, receipt, "unconfirmed", why, now)
+            record = _move(record, receipt, "unconfirmed", why, now, said)
     return record
+
+
+def command_taken(record: Record, receipt_id: int, now: Now) -> Record:
+    """Confirm a slash command, which fires no prompt hook. The screen is looked at next, since it may show a menu."""
+    for receipt in having(record, "sent"):
+        if receipt.id == receipt_id:
+            record = _move(record, receipt, "confirmed", "the agent took the command", now)
+            record = record.with_run(strange_at=now.clock)
+    return record
+
+
+def withdraw(record: Record, receipt: Receipt, why: str, now: Now) -> Record:
+    """Cancel a queued prompt at a person's wish. That is no failure, so it does not stay in view."""
+    gone = receipt._replace(live=False)
+    return _move(record.with_receipt(receipt, live=False), gone, "cancelled", why, now)
 
 
 def _reported(record: Record, fingerprint: str) -> Receipt | None:

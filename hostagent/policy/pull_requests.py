@@ -3,6 +3,11 @@
 import re
 
 from hostagent.model.leases import Lease
+from hostagent.model.observation import Signal
+from hostagent.model.record import Record
+from hostagent.model.settings import Settings
+from hostagent.model.time import Now
+from hostagent.policy import leases
 
 # Quoted text and here-documents are arguments, whatever they say; a command substitution in double quotes still runs.
 _HERE_DOCUMENT = r"(?ms)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?^\s*\1$"
@@ -32,6 +37,14 @@ def careful(check: str) -> str:
     """
     url = re.match(r"gh pr view (https?://[\w./:-]+) ", check)
     return _CAREFUL_CHECK.format(url=url[1]) if url and check == _CHECK.format(url=url[1]) else check
+
+
+def notice(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
+    """Take in the output of a tool."""
+    if settings.leases_pull_requests and signal.command and signal.output:
+        for lease in opened(signal.command, signal.output):
+            record = leases.take(record, lease, "for the pull request that the agent opened", now)
+    return record
 
 
 def opened(command: str, output: str) -> list[Lease]:

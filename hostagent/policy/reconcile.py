@@ -6,7 +6,7 @@ from hostagent.model.record import Record
 from hostagent.model.session import Phase
 from hostagent.model.settings import Settings
 from hostagent.model.time import MINUTE, Now
-from hostagent.policy import deadlines, debts, endings, intent, leases, nudges, prompts, status, turns
+from hostagent.policy import deadlines, debts, endings, intent, leases, nudges, prompts, questions, status, turns
 from hostagent.policy.endings import Presence, Purpose
 
 Step = Literal["rest", "launch", "forget", "stop", "close", "restart", "remove", "deliver", "park"]
@@ -33,7 +33,7 @@ def without_slot(record: Record) -> Hold:
 def keep_up(record: Record, alive: bool, login_wall: float, settings: Settings, now: Now) -> Record:
     """Expire leases and prompts, arm nudges, wake a parked session for a prompt, and reset a stable run's backoff."""
     record = prompts.age(leases.expire(record, now), settings, now)
-    record = nudges.review(record, login_wall, settings, now)
+    record = nudges.review(questions.age(record, now), login_wall, settings, now)
     run = record.run
     if run is None:
         wakes = status.is_parked(record) and prompts.having(record, "queued")
@@ -81,20 +81,25 @@ def may_forget(record: Record, settings: Settings, now: Now) -> bool:
     return record.intent.remove == "now" or not endings.obstacle(record, "remove", Presence(), settings, now)
 
 
-def due(record: Record, settings: Settings, now: Now) -> Literal["nudge", "prompt"] | None:
+def due(record: Record, settings: Settings, now: Now) -> Literal["nudge", "prompt", "command"] | None:
     """Return what the agent is to be told next.
 
     A prompt waits out a usage limit with a known end. Under any other block, a prompt finds out whether that is over.
     """
-    if nudges.is_due(record, settings, now):
+    receipt = prompts.next_up(record)
+    if nudges.is_due(record, settings, now) and not (receipt and receipt.urgent):
         return "nudge"
-    return "prompt" if prompts.next_up(record) and not record.turn.block_until_wall else None
+    if receipt and receipt.kind == "command":
+        return "command"
+    return "prompt" if receipt and not record.turn.block_until_wall else None
 
 
-def obstacle(record: Record) -> str | None:
+def obstacle(record: Record, now: Now) -> str | None:
     """Return why, by the agent's own word, nothing may be typed."""
     run = record.run
     assert run
+    if now.clock < run.interrupting_until:
+        return "its turn is being interrupted"
     if run.asking:
         return "a dialog is open"
     if run.busy:

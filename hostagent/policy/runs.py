@@ -18,6 +18,7 @@ class Start(NamedTuple):
     resume: bool = False
     account: str = ""
     lost_mode: bool = False
+    offers_native: bool = False
 
 
 def choose_conversation(record: Record, has_turns: bool) -> Literal["resume", "fresh"]:
@@ -49,6 +50,7 @@ def open_run(record: Record, start: Start, settings: Settings, now: Now) -> Reco
     briefed = not any(x.kind == "opening" and x.state == "queued" for x in record.receipts)
     after_boot = record.backoff.boot not in ("", now.boot)
     run = Run(start.token, now.boot, now.clock, now.wall, spec.backend, resumed, after_boot, start.lost_mode)
+    run = run._replace(offers_native=start.offers_native)
     if resumed and briefed:
         run = run._replace(nudge="resumed", nudge_at=now.clock)
     record = record._replace(run=run).with_conversation(had_turn=start.resume).with_intent(fresh=False, urgent=False)

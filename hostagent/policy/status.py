@@ -5,6 +5,7 @@ from hostagent.model.prompts import UNDELIVERED, Receipt
 from hostagent.model.record import Record
 from hostagent.model.session import Block, State
 from hostagent.model.time import Now
+from hostagent.policy import questions
 
 CRASH_LOOP = 3
 
@@ -79,6 +80,7 @@ def _holds_prompt(record: Record) -> bool:
 
 def stamp(old: Record, new: Record, now: Now) -> Record:
     """Record when the state changed, when the session stopped working, and since when a prompt is held up."""
+    new = questions.keep_track(new)
     if (held := _holds_prompt(new)) != (new.waiting.prompt_at is not None):
         new = new.with_waiting(prompt_at=now.clock if held else None)
     if state(old) == state(new):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from hostagent.model.observation import Signal
 from hostagent.model.record import Record
-from hostagent.model.session import Turn
+from hostagent.model.session import ChannelKind, Turn
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
-from hostagent.policy import alarms, leases, nudges, prompts, pull_requests
+from hostagent.policy import nudges, prompts, pull_requests, questions
 
 # A status file and a hook about the same moment can come in either order.
 STATUS_LAG = 1.5
@@ -54,6 +54,15 @@ def become_ready(record: Record, now: Now) -> Record:
     if record.run.ready_at is not None:
         return record
     return record.with_run(ready_at=now.clock, covered=None, strange_at=None, screen="")
+
+
+def find_channel(record: Record, channel: ChannelKind, now: Now) -> Record:
+    """Take in which channel the run has now. A native channel opens only once the agent can take a prompt."""
+    assert record.run
+    if channel == record.run.channel:
+        return record
+    said = "its native channel is up" if channel == "native" else "its native channel is down, so the terminal is used"
+    return become_ready(record.with_run(channel=channel), now).noting("channel", said)
 
 
 def show_life(record: Record, now: Now) -> Record:
@@ -176,19 +185,17 @@ def _busy(record: Record, signal: Signal, settings: Settings, now: Now) -> Recor
 
 
 def _tool(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
-    if settings.leases_pull_requests and signal.command and signal.output:
-        for lease in pull_requests.opened(signal.command, signal.output):
-            record = leases.take(record, lease, "for the pull request that the agent opened", now)
+    record = pull_requests.notice(record, signal, settings, now)
     return show_life(record, now).with_run(asking=False, stopping=False)
 
 
 def _dialog(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
     assert record.run
-    if record.run.asking:
-        return record
-    if record.run.in_turn:  # each question within a turn is announced, however soon it follows the last
-        record = alarms.forget(record, "blocked")
-    return show_life(record, now).with_run(asking=True, stopping=False).noting("blocked", "it waits at a dialog")
+    if not record.run.asking:
+        if record.run.in_turn:  # each question within a turn is announced, however soon it follows the last
+            record = questions.announce_again(questions.keep_track(record))
+        record = show_life(record, now).with_run(asking=True, stopping=False).noting("blocked", "it waits at a dialog")
+    return questions.pose(record, signal.question) if signal.question else record
 
 
 def _answered(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
@@ -264,6 +271,8 @@ def _idle(record: Record, signal: Signal, settings: Settings, now: Now) -> Recor
     assert run
     if run.stopping:
         return _complete(record, None)
+    if now.clock < run.interrupting_until:
+        return _cancelled(record, signal, settings, now)
     if not run.in_turn and run.offered is None:
         return _at_rest(record).with_run(unreported=run.unreported)
     record = _at_rest(prompts.turn_ended(record, "interrupted")).with_run(unreported=True)

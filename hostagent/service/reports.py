@@ -10,10 +10,11 @@ from typing import NamedTuple
 from hostagent.model.debts import DebtKind, Move
 from hostagent.model.leases import Lease, LeaseState
 from hostagent.model.prompts import Receipt, ReceiptState, TurnState
+from hostagent.model.questions import Question, QuestionKind
 from hostagent.model.record import Record
-from hostagent.model.session import Block, State
+from hostagent.model.session import Block, ChannelKind, State
 from hostagent.model.time import Now
-from hostagent.policy import alarms, debts, status
+from hostagent.policy import alarms, debts, questions, status
 from hostagent.service import views
 from hostagent.service.context import Context
 from hostagent.service.views import View
@@ -24,6 +25,13 @@ class DebtReport(NamedTuple):
     move: Move
     since: str
     detail: str
+
+
+class QuestionReport(NamedTuple):
+    id: str
+    kind: QuestionKind
+    text: str
+    choices: list[str]
 
 
 class OutcomeReport(NamedTuple):
@@ -68,6 +76,9 @@ class SessionReport(NamedTuple):
     reason: Block | None
     blocked_until: str | None
     detail: str | None
+    question: QuestionReport | None
+    channel: ChannelKind | None
+    branch: str | None
     pid: int | None
     host: str
     group: str | None
@@ -119,6 +130,9 @@ def session(context: Context, view: View) -> SessionReport:
         reason=status.block(record),
         blocked_until=timestamp(until) if until else None,
         detail=detail(view),
+        question=question(asked) if (asked := questions.current(record)) else None,
+        channel=record.run.channel if record.run and view.pid and spec.is_agent else None,
+        branch=record.session.worktree.branch or None,
         pid=view.pid,
         host=os.uname().nodename,
         group=spec.group,
@@ -139,6 +153,10 @@ def session(context: Context, view: View) -> SessionReport:
         leases=[lease(record, each, now) for each in record.leases],
         receipts=[receipt(record.name, each) for each in record.receipts if each.state != "confirmed"],
     )
+
+
+def question(asked: Question) -> QuestionReport:
+    return QuestionReport(questions.label(asked), asked.kind, asked.text, list(asked.choices))
 
 
 def sessions(context: Context, found: list[View]) -> list[SessionReport]:

@@ -87,7 +87,12 @@ def _lay_out(context: Context, seen: Record, rundir: RunDir) -> bool:
     withheld = [f"{name}={value}" for name, value in changes.values.items() if name in SHELL_VARIABLES]
     argv = [*(["/usr/bin/env", *withheld] if withheld else []), program, *plan.args]
     account = environment.account_id(spec, env) if spec.is_agent else ""
-    start = runs.Start(rundir.token, plan.conversation, resume, account, plan.lost_mode)
+    offers_native = spec.is_agent and context.settings.prompts_native and not plan.no_channel
+    if offers_native:
+        os.mkfifo(f"{rundir.path}/channel", 0o600)
+    elif plan.no_channel:
+        rundir.write("no-channel", plan.no_channel)
+    start = runs.Start(rundir.token, plan.conversation, resume, account, plan.lost_mode, offers_native)
 
     def open_run(record: Record) -> Record:
         if record.run or not status.comes_back(record) or _basis(record) != _basis(seen):
@@ -96,7 +101,7 @@ def _lay_out(context: Context, seen: Record, rundir: RunDir) -> bool:
         now, text = context.now(), None
         record = runs.open_run(record.with_conversation(home=home), start, context.settings, now)
         if plan.if_prompted is not None:
-            record, text = delivery.begin(context, nudges.review(record, 0, context.settings, now), at_launch=True)
+            record, text = delivery.begin(context, nudges.review(record, 0, context.settings, now), "launch")
         for name, content in {**plan.files, **({**(plan.if_prompted or {}), "prompt": text} if text else {})}.items():
             rundir.write(name, content)
         rundir.write_command(plan.directory or spec.directory, argv, "prompt" if text else None, last_directory)
@@ -121,7 +126,7 @@ def _plan(context: Context, record: Record, rundir: RunDir, env: Mapping[str, st
     conversation = session.conversation.id if resume else None
     launch = Launch(
         spec.args, spec.directory, {**env, **granted}, home, rundir.path, conversation, spec.trust, briefing
-    )
+    )._replace(native=context.settings.prompts_native)
     if not record.intent.fresh:
         launch = launch._replace(mode=record.conversation.mode, last_directory=record.conversation.directory)
     plan = agent.plan(launch)

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from hostagent import agents
 from hostagent.host import processes
 from hostagent.host.tmux.server import Tmux
-from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Screen, ScreenKind, Signal
 from hostagent.model.record import Record
 from hostagent.policy import prompts, reconcile, screens
-from hostagent.service import delivery, turns
+from hostagent.service import turns
 from hostagent.service.context import Context
 
 CURSOR_PAUSE = 0.03
@@ -109,38 +108,23 @@ class Pane:
         """Return the record with all that the agent has said up to this moment."""
         return self._context.change(self._id, self.listen(self._context.current(self._id)))
 
-    def _takes_input(self, record: Record) -> bool:
-        return record.in_run(self.token) and not record.intent.stopped and not reconcile.obstacle(record)
+    def takes_input(self, record: Record) -> bool:
+        return (
+            record.in_run(self.token)
+            and not record.intent.stopped
+            and not reconcile.obstacle(record, self._context.now())
+        )
 
-    def deliver(self) -> None:
-        """Commit the attempt, paste, look again, and press Enter."""
-        context, texts = self._context, list[str | None]()
+    def submit(self, text: str, deadline: float, is_command: bool) -> str | None:
+        """Paste, look again, and press Enter. Return why the text may not have arrived.
 
-        def begin(record: Record) -> Record:
-            if self._takes_input(record):
-                record, text = delivery.begin(context, record, at_launch=False)
-                texts.append(text)
-            return record
-
-        self._own_word()
-        record = context.change(self._id, begin)
-        if not texts or texts[0] is None:
-            return
-        (receipt,) = prompts.having(record, "sent")
-        try:
-            with self._own_command():
-                self._tmux.paste(texts[0])
-            doubt = self._submit(time.monotonic() + (receipt.confirm_by or 0) - context.now().clock)
-        except HostagentError as error:
-            doubt = error.cause
-        if doubt:
-            context.change(self._id, lambda x: prompts.doubt(x, receipt.id, doubt, context.now()))
-
-    def _submit(self, deadline: float) -> str | None:
-        """Enter is pressed once, and only on an input box that has shown the text for a moment."""
+        Enter is pressed once, and only on an input box that has shown the text for a moment.
+        """
+        with self._own_command():
+            self._tmux.paste(text)
         shown, pause = False, 0.005
         while time.monotonic() < deadline and self._rundir.program():
-            takes_input = shown and self._takes_input(self._own_word())
+            takes_input = shown and self.takes_input(self._own_word())
             kind, _ = self.look(afresh=shown)
             if takes_input and kind == "draft":
                 with self._own_command():

@@ -10,9 +10,11 @@ from hostagent.model.record import Record
 from hostagent.model.session import Phase
 from hostagent.policy import pacing, reconcile
 from hostagent.policy.reconcile import AGAIN, Hold, Step
-from hostagent.service import delivery, endings, terminals, transcripts, turns, views
+from hostagent.policy.turns import find_channel
+from hostagent.service import channels, endings, terminals, transcripts, turns, views
 from hostagent.service.context import Context
 from hostagent.store import records
+from hostagent.watchdog.delivery import deliver
 from hostagent.watchdog.endings import Endings
 from hostagent.watchdog.jobs import Jobs
 from hostagent.watchdog.log import logger
@@ -47,7 +49,7 @@ class Reconciler:
             "restart": lambda record: self._endings.end(record, "restart", self._pane(record)),
             "remove": lambda record: self._endings.end(record, "remove", self._pane(record)),
             "park": lambda record: self._endings.end(record, "park", self._pane(record)),
-            "deliver": self._deliver,
+            "deliver": lambda record: deliver(context, record, self._pane(record), self.pacer),
         }
 
     def run(self, session_id: int) -> float | None:
@@ -123,10 +125,13 @@ class Reconciler:
             own_word = turns.listen(seen, context.rundir(seen), pid, context.settings, context.now())
         credentials = agents.agent(seen.spec.backend).credentials(seen.conversation.home) if seen.turn.block else ()
         login_wall = max(map(files.changed_wall, credentials), default=0)
+        is_native = pane is not None and channels.working(context, seen) is not None
 
         def update(record: Record) -> Record:
             record = own_word(record) if own_word else record
             same_run = bool(seen.run and record.in_run(seen.run.token))
+            if same_run and pane:
+                record = find_channel(record, "native" if is_native else "terminal", context.now())
             return reconcile.keep_up(record, same_run and pid is not None, login_wall, context.settings, context.now())
 
         # Most passes find nothing new, and need not take the write lock.
@@ -183,22 +188,3 @@ class Reconciler:
         endings.forget(self._context, record.id)
         endings.after_forgetting(self._context)
         return AGAIN
-
-    def _deliver(self, record: Record) -> Hold:
-        context, pane = self._context, self._pane(record)
-        run, now = record.run, context.now()
-        assert run
-        what = reconcile.due(record, context.settings, now)
-        if obstacle := reconcile.obstacle(record):
-            return Hold(None if run.ready_at is None else f"the {what} waits: {obstacle}", 1)
-        settles = agents.agent(run.backend).settle_after_resume if run.resumed or record.conversation.had_turn else 0
-        if pane is None or (left := (run.ready_at or 0) + settles - now.clock) > 0:
-            return Hold(again=left if pane else 1)
-        if obstacle := pane.obstacle():
-            return Hold(f"the {what} waits: {obstacle}", reconcile.poll_interval(record, now) / 2)
-        if not delivery.has_slot(context, record):
-            return reconcile.without_slot(record)
-        if what == "nudge" and run.nudge == "unblocked" and not self.pacer.admit_nudge(now):
-            return Hold("the nudge waits: other agents are being nudged", 0.5)
-        pane.deliver()
-        return Hold(again=0.05)

@@ -12,8 +12,17 @@ def agent(request):
 
 
 @pytest.fixture
-def rig(agent, machine):
+def channel():
+    """A test that is about one channel names it with `parametrize`. "native" is the default setting."""
+    return "native"
+
+
+@pytest.fixture
+def rig(agent, channel, machine):
+    if channel == "terminal":
+        machine.configure("prompts: {native: false}")
     with mock_model.serve(machine.root / "model", machine.network) as model:
         made = Rig(agent, machine, model)
+        made.channel = channel
         yield made
         print(made.describe())

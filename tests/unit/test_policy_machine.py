@@ -104,7 +104,7 @@ class Life(RuleBasedStateMachine):
         if step == "launch":
             assert not self.user_stopped
             self.change(lambda x: launch(x, self.rules, self.now))
-        elif step == "deliver" and not reconcile.obstacle(self.record):
+        elif step == "deliver" and not reconcile.obstacle(self.record, self.now):
             self.deliver()
         elif step in ("restart", "park", "remove", "forget"):
             self.end_by_itself(step)
@@ -135,7 +135,7 @@ class Life(RuleBasedStateMachine):
         owed, texts = debts.unfinished(self.record, self.rules, self.now), []
 
         def begin(record):
-            record, typed = delivery.begin(self.context, record, at_launch=False)
+            record, typed = delivery.begin(self.context, record, "terminal")
             texts.append(typed.strip())
             return record
 

@@ -4,10 +4,14 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from hostagent.model.errors import HostagentError
 from hostagent.model.observation import INVISIBLE, Patterns, Screen, ScreenKind, Signal
+from hostagent.model.questions import Question
+
+if TYPE_CHECKING:
+    from hostagent.agents.common.channel import Channel
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
@@ -26,6 +30,7 @@ class Launch(NamedTuple):
     # The last that signals said of the conversation to resume.
     mode: str | None = None
     last_directory: str | None = None
+    native: bool = False  # set up the native channel
 
     @property
     def moved_to(self) -> str | None:
@@ -46,6 +51,7 @@ class Plan(NamedTuple):
     if_prompted: Mapping[str, str] | None = None
     directory: str | None = None  # where to start the agent, if not in the session's directory
     lost_mode: bool = False  # the agent does not come back in `Launch.mode`, so the nudge says that
+    no_channel: str = ""  # why this launch has no native channel, although the agent can have one
 
 
 class Place(NamedTuple):
@@ -140,6 +146,14 @@ class Agent:
 
     def read_mode(self, screen: Screen) -> str | None:
         """Return the permission mode that is shown beside the input box. A change by a key is reported nowhere else."""
+        return None
+
+    def read_question(self, screen: Screen) -> Question | None:
+        """Return what the dialog on the screen asks."""
+        return None
+
+    def channel(self, place: Place, folder: str) -> "Channel | None":
+        """Return the native channel of the run that has this folder, or None if the agent has none."""
         return None
 
     def is_loading(self, place: Place) -> bool:
