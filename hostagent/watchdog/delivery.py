@@ -30,7 +30,7 @@ def deliver(context: Context, record: Record, pane: Pane | None, pacer: Pacer) -
         if up_for < NATIVE_GRACE and channel.is_coming():
             return Hold(again=0.05)
         channel = None
-    if channel and what == "command" and not channel.runs_commands:
+    if channel and ((what == "command" and not channel.runs_commands) or channel.typing_reason()):
         channel = None
     settles = agents.agent(run.backend).settle_after_resume if run.resumed or record.conversation.had_turn else 0
     if not channel and up_for < settles:

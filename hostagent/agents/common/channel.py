@@ -25,6 +25,10 @@ class Channel:
         """Return whether a channel that has trouble is still starting, so that a first prompt should wait for it."""
         return False
 
+    def typing_reason(self) -> str | None:
+        """Return why prompts have to be typed at the moment, although the channel can answer and interrupt."""
+        return None
+
     def as_text(self, prompt: str) -> str:
         """Return what to send so that the prompt is not taken for a command."""
         return prompt
