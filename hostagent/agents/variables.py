@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hostagent.agents.common.base import Agent
 from hostagent.model.accounts import Group
 
 
@@ -39,6 +40,18 @@ GOOGLE_CLOUD = Group(
     ).split(),
     secrets=_GOOGLE_SECRETS,
 )
+
+_CLOUDS = {"aws": AWS, "google": GOOGLE_CLOUD}
+
+
+def of(agent: Agent) -> Variables:
+    """Return what an agent's declaration names. Its own accounts come first, because one may select a cloud."""
+    if not agent.variables and agent.name in VARIABLES:
+        return VARIABLES[agent.name]
+    own = [Group(**{str(part): names for part, names in account.items()}) for account in agent.accounts]
+    clouds = [_CLOUDS[name]._replace(switches=switches) for name, switches in agent.clouds.items()]
+    return Variables(agent.variables, (*own, *clouds, PROXY))
+
 
 _CLAUDE_AWS = "CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_MANTLE CLAUDE_CODE_USE_ANTHROPIC_AWS".split()
 _CLAUDE_GOOGLE = "CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD".split()

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hostagent import agents
-from hostagent.agents.variables import ALWAYS, CERTIFICATES, PROXY, VARIABLES
+from hostagent.agents import variables
+from hostagent.agents.variables import ALWAYS, CERTIFICATES, PROXY
 from hostagent.host import lasting, programs
 from hostagent.model.accounts import Group, matching, without
 from hostagent.model.session import Spec
@@ -45,7 +46,7 @@ def _markers() -> tuple[str, ...]:
 def _groups(spec: Spec) -> Sequence[Group]:
     """Return the groups of the session's agent. A command such as `claude -p` has them too."""
     agent = spec.backend if spec.is_agent else os.path.basename(spec.program)
-    return VARIABLES[agent].groups if agent in VARIABLES else ()
+    return variables.of(agents.agent(agent)).groups if spec.is_agent or agent in agents.AGENTS else ()
 
 
 def _env_file(spec: Spec) -> dict[str, str]:
@@ -60,8 +61,9 @@ def inherit(environ: Mapping[str, str], agent: str | None) -> dict[str, str]:
     """Return what `add` stores of its caller's environment without being asked."""
     found = matching(environ, *ALWAYS)
     if agent:
-        found |= matching(environ, *CERTIFICATES, *VARIABLES[agent].settings)
-        for group in VARIABLES[agent].groups:
+        named = variables.of(agents.agent(agent))
+        found |= matching(environ, *CERTIFICATES, *named.settings)
+        for group in named.groups:
             found |= group.storable(environ, environ)
     return {name: found[name] for name in sorted(found) if name not in _markers()}
 

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hostagent.agents.variables import ALWAYS, CERTIFICATES, VARIABLES
+from hostagent import agents
+from hostagent.agents import variables
+from hostagent.agents.variables import ALWAYS, CERTIFICATES
 from hostagent.model.errors import BadInputError
 from hostagent.model.session import Spec
 from hostagent.service import environment
@@ -214,5 +216,6 @@ def test_what_the_shims_of_asdf_and_mise_need_is_stored():
 def test_the_manual_lists_what_is_stored():
     tables = (ROOT / "docs/environment.md").read_text().partition("## Variables that `add` stores")[2]
     listed = {name for row in re.findall(r"(?m)^\|[^|]*(\|.*)", tables) for name in re.findall("`(.*?)`", row)}
-    groups = [group.patterns for agent in VARIABLES.values() for group in agent.groups]
-    assert listed == set().union(ALWAYS, CERTIFICATES, *groups, *(agent.settings for agent in VARIABLES.values()))
+    named = [variables.of(agents.agent(name)) for name in agents.AGENTS]
+    groups = [group.patterns for agent in named for group in agent.groups]
+    assert listed == set().union(ALWAYS, CERTIFICATES, *groups, *(agent.settings for agent in named))

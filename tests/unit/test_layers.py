@@ -15,7 +15,7 @@ MAY_USE = {
     "policy": {"model"},
     "store": {"model"},
     "host": {"model"},
-    "agents": {"model", "host.files", "host.processes", "host.programs", "host.wake"},
+    "agents": {"model", "host.files", "host.paths", "host.processes", "host.programs", "host.wake", "config.yaml_file"},
     "config": {"model", "agents", "host.programs"},
     "service": BELOW | {"store"},
     "unit": BELOW | {"store", "service"},

@@ -4,8 +4,9 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
+from hostagent.agents.common.declarations import REGEX, Declaration, Mistakes, declared
 from hostagent.model.errors import HostagentError
 from hostagent.model.observation import INVISIBLE, Patterns, Screen, ScreenKind, Signal
 from hostagent.model.questions import Question
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from hostagent.agents.common.channel import Channel
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_VARIABLE = r"\$([A-Za-z_][A-Za-z0-9_]*)"
 
 
 class Launch(NamedTuple):
@@ -93,25 +95,53 @@ class HookSwitch(NamedTuple):
     files: Sequence[str]  # may hold {home} and {directory}; the first that has the key decides
 
 
+def _home_mistakes(homes: Sequence[str]) -> Mistakes:
+    if not homes or set(placeholders(homes[-1])) - {"HOME"}:
+        yield (), "the last one is the default, so it can name no variable but $HOME"
+
+
 class Agent:
-    """One subclass for each agent. Only `plan` and `undo` write files."""
+    """One subclass for each agent. Its data is in its declaration, and only `plan` and `undo` write files."""
 
-    name: ClassVar[str]  # also the name of its program
-    title: ClassVar[str]
-    options: ClassVar[Options]
-    patterns: ClassVar[Patterns]
+    # `agents.agent` sets these two.
+    name: str  # also the name of its program
+    declaration: Declaration
 
-    markers: ClassVar[Sequence[str]] = ()  # variables that tell the agent that it runs inside another
-    hook_switches: ClassVar[Sequence[HookSwitch]] = ()
+    title: str = declared("")
+    homes: Annotated[Sequence[str], _home_mistakes] = declared(())  # the first whose variables are all set counts
+    login_files: Sequence[str] = declared(())  # those that a login rewrites, within the home
+    resume_with: Sequence[str] = declared(())  # a person's arguments to resume $conversation
+    options: Options = declared(Options())
+    patterns: Annotated[Patterns, REGEX] = declared(Patterns())
+    dialogs: Mapping[str, Any] = declared({})  # how to read, answer and interrupt by keys: see dialogs.py
 
-    says_when_ready: ClassVar[bool] = False  # by a hook or its status; otherwise its input box shows it
-    exits_quietly: ClassVar[bool] = False  # with status 0 after a signal
-    status_on_screen: ClassVar[bool] = False  # `read_screen` is needed during a turn
-    settle_after_resume: ClassVar[float] = 0  # seconds from ready until a prompt is safe
+    # What `add` stores, as shell patterns: see variables.py.
+    variables: Sequence[str] = declared(())
+    accounts: Sequence[Mapping[Literal["keys", "routes", "extras", "defaults"], Sequence[str]]] = declared(())
+    clouds: Mapping[Literal["aws", "google"], Sequence[str]] = declared({})  # each with the variables that select it
+    markers: Sequence[str] = declared(())  # variables that tell the agent that it runs inside another
+    hook_switches: Sequence[HookSwitch] = declared(())
+
+    says_when_ready: bool = declared(False)  # by a hook or its status; otherwise its input box shows it
+    exits_quietly: bool = declared(False)  # with status 0 after a signal
+    status_on_screen: bool = declared(False)  # `read_screen` is needed during a turn
+    mode_on_screen: bool = declared(False)  # only the screen shows that a key has changed the permission mode
+    settle_after_resume: float = declared(0)  # seconds from ready until a prompt is safe
+
+    def declared_values(self) -> Mapping[str, Any]:
+        if os.path.exists(self.declaration.path):
+            self.need_valid()
+        return self.declaration.values
+
+    def need_valid(self) -> None:
+        """Raise the mistakes in the agent's declaration."""
+        if os.path.exists(self.declaration.path) and (trouble := self.declaration.trouble):
+            raise trouble
 
     def home(self, env: Mapping[str, str]) -> str:
         """Return the folder with the agent's transcripts and status files."""
-        raise NotImplementedError
+        usable = (x for x in self.homes if all(map(env.get, placeholders(x))))
+        return filled(next(usable, "$HOME"), env)
 
     def plan(self, launch: Launch) -> Plan:
         """Return how to start a run, or raise HostagentError. The run may then never start."""
@@ -171,11 +201,11 @@ class Agent:
 
     def credentials(self, home: str) -> Sequence[str]:
         """Return the files that a login rewrites."""
-        return ()
+        return [os.path.normpath(os.path.join(home, name)) for name in self.login_files]
 
     def resume_command(self, conversation: str) -> Sequence[str]:
         """Return the command with which a person resumes the conversation without hostagent."""
-        raise NotImplementedError
+        return [self.name, *(filled(word, {"conversation": conversation}) for word in self.resume_with)]
 
     def conversation_of(self, pid: int, argv: Sequence[str], home: str) -> str | None:
         """Return the conversation of a process that runs outside hostagent, or None if that is uncertain."""
@@ -184,6 +214,15 @@ class Agent:
     def undo(self, home: str) -> list[str]:
         """Remove what `plan` has put in the agent's folder, and name it."""
         return []
+
+
+def filled(template: str, values: Mapping[str, str]) -> str:
+    """Return a text with each $NAME that has a value replaced by that value."""
+    return re.sub(_VARIABLE, lambda found: values.get(found[1], found[0]), template)
+
+
+def placeholders(template: str) -> list[str]:
+    return re.findall(_VARIABLE, template)
 
 
 def hook_command(event: str) -> str:
