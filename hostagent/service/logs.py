@@ -39,9 +39,20 @@ def _read(context: Context, record: Record) -> Logs:
     return Logs(record.name, False, plain_lines(kept.main.text if kept else record.history.output))
 
 
+def _keeps_scrollback(context: Context, record: Record) -> bool:
+    """Return whether the program is known to draw on the ordinary screen. The alternate screen has no scrollback."""
+    with contextlib.suppress(HostagentError):
+        if server := terminals.server(context, record):
+            return terminals.connect(context, record, server).ask("#{alternate_on}") == "0"
+    return False
+
+
 def read(context: Context, name: str) -> Logs:
     """Return the text of the program's pane."""
-    logs = _read(context, records.named(context.db, name))
+    record = records.named(context.db, name)
+    logs = _read(context, record)
+    if record.conversation.had_turn and not _keeps_scrollback(context, record):
+        context.observer.warn(f"this may be only the last screen; for the conversation, run: hostagent read {name}")
     if not logs.live and not context.settings.scrollback_enabled:
         context.observer.warn("scrollback.enabled is off, so at most the last lines of a program that exited are kept")
     return logs
