@@ -11,7 +11,9 @@
     python3-psutil >= 5.9
     python3-pystemd >= 0.11
     python3-pyyaml >= 6
-    python3-sdnotify >= 0.3.1}
+    python3-sdnotify >= 0.3.1
+    python3-websocket-client >= 1.2
+    python3-zstandard >= 0.20}
 
 Name:           hostagent
 Version:        @VERSION@
@@ -35,6 +37,8 @@ Requires:       systemd-pam
 Requires:       tmux >= 3.3
 Requires:       util-linux
 Requires(preun): coreutils, findutils, systemd, util-linux
+Recommends:     git-core
+Suggests:       gh
 Suggests:       openssh-clients
 
 %description
