@@ -16,6 +16,7 @@ NUDGE_TEXT = (
 ALARMS = (
     *("failed", "crash-looping", "blocked", "stalled", "turn-failed", "stranded", "expired", "check-failed"),
     *("prompt-held", "prompt-unconfirmed", "prompt-rejected", "prompt-cancelled", "prompt-expired", "store"),
+    "worktree-kept",
 )
 
 

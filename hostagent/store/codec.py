@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origi
 Row = TypeVar("Row", bound=NamedTuple)
 
 _JSON_TYPES: dict[object, tuple[type, ...]] = {float: (int, float), Sequence: (list, tuple), Mapping: (dict,)}
+# These parts are left out until they are used, so that `ls` need not build them.
+_MOSTLY_UNUSED = ("worktree", "watch")
 
 
 class _Shape(NamedTuple):
@@ -17,6 +19,7 @@ class _Shape(NamedTuple):
     words: list[tuple[int, set[object]]]  # the fields that hold one of a few words
     parts: list[tuple[int, type]]  # the fields that are records themselves
     sequences: list[int]
+    lists: list[tuple[int, type]]  # the fields that are sequences of records
     sound: set[tuple[type, ...]]  # the combinations of types that have been found right
     pick: Callable[[Mapping[str, Any]], tuple[Any, ...]]  # the values of all the fields, in order
 
@@ -27,7 +30,7 @@ def _options(annotation: object) -> tuple[object, ...]:
 
 @functools.cache
 def _shape(kind: Any) -> _Shape:
-    shape = _Shape([], [], [], [], set(), operator.itemgetter(*kind._fields))
+    shape = _Shape([], [], [], [], [], set(), operator.itemgetter(*kind._fields))
     for index, name in enumerate(kind._fields):
         annotation = kind.__annotations__[name]
         options = _options(annotation)
@@ -42,15 +45,22 @@ def _shape(kind: Any) -> _Shape:
             shape.types.append(tuple(x for origin in origins for x in _JSON_TYPES.get(origin, (origin,))))
         if Sequence in origins:
             shape.sequences.append(index)
+            shape.lists.extend((index, x) for x in get_args(annotation) if hasattr(x, "_fields"))
     return shape
 
 
 def _fields(value: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
     """Return a record's fields. A field that only `stored` has is from a newer version, and is kept unread."""
     fields: dict[str, Any] = {**stored, **value._asdict()}
-    for index, _ in _shape(value.__class__).parts:
+    shape = _shape(value.__class__)
+    for index, _ in shape.parts:
         name = value._fields[index]
-        fields[name] = _fields(value[index], stored.get(name, {}))
+        if name in _MOSTLY_UNUSED and name not in stored and value[index] == value._field_defaults[name]:
+            del fields[name]
+        else:
+            fields[name] = _fields(value[index], stored.get(name, {}))
+    for index, _ in shape.lists:
+        fields[value._fields[index]] = [_fields(item, {}) for item in value[index]]
     return fields
 
 
@@ -88,6 +98,10 @@ def _build(kind: Any, fields: Mapping[str, Any]) -> Any:
     for index, part in shape.parts:
         if found[index] is dict:
             values[index] = _build(part, values[index])
+    for index, item in shape.lists:
+        if not all(isinstance(x, dict) for x in values[index]):
+            raise ValueError(f"the field {kind._fields[index]} has the wrong type")
+        values[index] = tuple(_build(item, x) for x in values[index])
     return tuple.__new__(kind, values)
 
 
