@@ -13,6 +13,7 @@ from hostagent.model import values
 from hostagent.model.errors import BadInputError, HostagentError
 from hostagent.model.leases import Lease
 from hostagent.model.session import Restart, State
+from hostagent.policy import answers
 from hostagent.service import (
     add,
     apply,
@@ -20,10 +21,13 @@ from hostagent.service import (
     discover,
     doctor,
     export,
+    interrupts,
+    keystrokes,
     leases,
     logs,
     overview,
     prompts,
+    questions,
     reports,
     rollout,
     sessions,
@@ -287,6 +291,8 @@ class Client:
         reply: bool = False,
         wait: bool = True,
         timeout: Duration | None = None,
+        now: bool = False,
+        command: bool = False,
     ) -> ReceiptReport:
         """Give a prompt to the session that has a `name`, or that holds a `lease`."""
         terms = prompts.Terms(
@@ -297,11 +303,42 @@ class Client:
             reply,
             wait,
             _optional("timeout", values.duration, timeout),
+            now,
+            command,
         )
         with self._open() as context:
             return prompts.send(
                 context, prompts.recipient(context, name, lease), text.encode(errors="surrogatepass"), terms
             )
+
+    def cancel(self, name: str, receipt: str | int | None = None) -> list[ReceiptReport]:
+        with self._open() as context:
+            return prompts.cancel(context, name, _optional("receipt", str, receipt))
+
+    def answer(
+        self,
+        name: str,
+        *,
+        question: str | None = None,
+        allow: bool = False,
+        deny: bool = False,
+        choice: int | None = None,
+        text: str | None = None,
+        keys: Sequence[str] = (),
+    ) -> questions.Answered:
+        given = answers.given(allow, deny, _optional("choice", int, choice), text, keys)
+        with self._open() as context:
+            return questions.answer(context, name, given, _words("keys", keys), question)
+
+    def interrupt(self, *names: str, **where: Unpack[Filter]) -> list[SessionReport]:
+        with self._open() as context:
+            interrupted = interrupts.interrupt(context, _selection(names, where))
+            _raise_first(interrupted.errors)
+            return reports.sessions(context, interrupted.sessions)
+
+    def type(self, name: str, text: str = "", *, keys: Sequence[str] = ()) -> None:
+        with self._open() as context:
+            keystrokes.type_into(context, name, text, _words("keys", keys))
 
     def receipts(self, name: str | None = None, *, lines: int = 100) -> list[ReceiptReport]:
         with self._open() as context:

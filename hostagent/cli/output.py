@@ -13,7 +13,7 @@ from hostagent.model.errors import FileProblemsError, HostagentError
 from hostagent.model.values import as_json, printable
 
 if TYPE_CHECKING:
-    from hostagent.service.reports import EventReport
+    from hostagent.service.reports import EventReport, QuestionReport
 
 _COLOURS = {
     **dict.fromkeys(("working", "running", "confirmed", "done", "ok"), "32"),
@@ -130,6 +130,13 @@ def local_time(wall: float) -> str:
 
 def event_line(event: "EventReport", named: bool = True) -> str:
     return f"{local_stamp(event.at)} {event.session + ' ' if named else ''}{event.kind}: {event.reason}"
+
+
+def question(asked: "QuestionReport") -> str:
+    """Return a question whole, behind a bar, so that none of its lines can pass for hostagent's own."""
+    lines = [*asked.text.splitlines(), *(f"[{number}] {choice}" for number, choice in enumerate(asked.choices, 1))]
+    shown = [wrapped("  | ", printable(line.expandtabs(4))).replace("\n    ", "\n  | ").rstrip() for line in lines]
+    return "\n".join([f"Question {asked.id} ({asked.kind}):", *shown])
 
 
 def local_stamp(stamp: str) -> str:

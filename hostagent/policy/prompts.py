@@ -1,5 +1,7 @@
 """The life of a receipt: queued, sent at most once, and confirmed only by the agent's own word."""
 
+from collections.abc import Sequence
+
 from hostagent.model.prompts import UNDELIVERED, Receipt, ReceiptState, TurnState
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
@@ -81,10 +83,11 @@ def command_taken(record: Record, receipt_id: int, now: Now) -> Record:
     return record
 
 
-def withdraw(record: Record, receipt: Receipt, why: str, now: Now) -> Record:
-    """Cancel a queued prompt at a person's wish. That is no failure, so it does not stay in view."""
-    gone = receipt._replace(live=False)
-    return _move(record.with_receipt(receipt, live=False), gone, "cancelled", why, now)
+def withdraw(record: Record, chosen: Sequence[Receipt], why: str, now: Now) -> Record:
+    """Cancel queued prompts at a person's wish. That is no failure, so they do not stay in view."""
+    for receipt in chosen:
+        record = _move(record.with_receipt(receipt, live=False), receipt._replace(live=False), "cancelled", why, now)
+    return record
 
 
 def _reported(record: Record, fingerprint: str) -> Receipt | None:

@@ -6,7 +6,19 @@ from hostagent.model.record import Record
 from hostagent.model.session import Phase
 from hostagent.model.settings import Settings
 from hostagent.model.time import MINUTE, Now
-from hostagent.policy import deadlines, debts, endings, intent, leases, nudges, prompts, questions, status, turns
+from hostagent.policy import (
+    deadlines,
+    debts,
+    endings,
+    intent,
+    interrupts,
+    leases,
+    nudges,
+    prompts,
+    questions,
+    status,
+    turns,
+)
 from hostagent.policy.endings import Presence, Purpose
 
 Step = Literal["rest", "launch", "forget", "stop", "close", "restart", "remove", "deliver", "park"]
@@ -98,7 +110,7 @@ def obstacle(record: Record, now: Now) -> str | None:
     """Return why, by the agent's own word, nothing may be typed."""
     run = record.run
     assert run
-    if now.clock < run.interrupting_until:
+    if interrupts.is_under_way(record, now):
         return "its turn is being interrupted"
     if run.asking:
         return "a dialog is open"

@@ -7,7 +7,7 @@ from hostagent.model.record import Record
 from hostagent.model.session import ChannelKind, Turn
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
-from hostagent.policy import nudges, prompts, pull_requests, questions
+from hostagent.policy import interrupts, nudges, prompts, pull_requests, questions
 
 # A status file and a hook about the same moment can come in either order.
 STATUS_LAG = 1.5
@@ -271,7 +271,7 @@ def _idle(record: Record, signal: Signal, settings: Settings, now: Now) -> Recor
     assert run
     if run.stopping:
         return _complete(record, None)
-    if now.clock < run.interrupting_until:
+    if interrupts.is_under_way(record, now):
         return _cancelled(record, signal, settings, now)
     if not run.in_turn and run.offered is None:
         return _at_rest(record).with_run(unreported=run.unreported)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hostagent.model.errors import NoSuchSessionError
 from hostagent.model.session import State
 from hostagent.model.values import printable
+from hostagent.policy import questions
 from hostagent.service import reports, views
 from hostagent.service.context import Context
 from hostagent.service.reports import EventReport, SessionReport
@@ -23,6 +24,7 @@ class Explanation(NamedTuple):
     screen: str | None  # what covers the input box
     screen_advice: str | None
     decisions: list[EventReport]
+    question: reports.QuestionReport | None
 
 
 def ls(context: Context, selection: Selection, needs_me: bool = False) -> list[SessionReport]:
@@ -93,6 +95,13 @@ def explain(context: Context, name: str) -> Explanation:
     run = record.run
     advice = f"If that is its input box, describe it in the settings: screens.{record.spec.backend}.empty and .draft."
     is_strange = run and run.screen and run.strange_at is not None
+    screen, asked = (run and run.screen) or None, questions.current(record)
     return Explanation(
-        record.name, state, answers, (run and run.screen) or None, advice if is_strange else None, decisions
+        record.name,
+        state,
+        answers,
+        screen,
+        advice if is_strange else None,
+        decisions,
+        asked and reports.question(asked),
     )

@@ -1,13 +1,15 @@
 """Sending a prompt: once, whatever becomes of the sender."""
 
+import re
 from typing import NamedTuple
 
 from hostagent.model.errors import BadInputError, HostagentError, NoSuchSessionError, NotYetError
 from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
 from hostagent.model.time import DAY
-from hostagent.policy import intent, prompt_text, prompts
-from hostagent.service import leases, reports, views, waiting
+from hostagent.model.values import printable
+from hostagent.policy import intent, interrupts, prompt_text, prompts
+from hostagent.service import callers, leases, reports, views, waiting
 from hostagent.service.context import Context, need_readable
 from hostagent.service.reports import ReceiptReport
 from hostagent.store import history, records
@@ -26,6 +28,8 @@ class Terms(NamedTuple):
     reply: bool = False
     wait: bool = True
     timeout: float | None = None
+    now: bool = False
+    command: bool = False
 
 
 def recipient(context: Context, name: str | None, lease: str | None = None) -> Record:
@@ -37,7 +41,7 @@ def recipient(context: Context, name: str | None, lease: str | None = None) -> R
     if not record.spec.is_agent:
         raise BadInputError(
             f"cannot send to {record.name}: it is a {record.spec.backend}, which would run the text",
-            f"type into it yourself: hostagent attach {record.name}",
+            f"type into it with: hostagent type {record.name} TEXT --key Enter",
         )
     return record
 
@@ -47,7 +51,8 @@ def send(context: Context, record: Record, data: bytes, terms: Terms) -> Receipt
     if terms.reply and not terms.wait:
         raise BadInputError("--reply has to wait", "leave --no-wait out")
     template = Receipt(
-        "send",
+        "command" if terms.command else "send",
+        urgent=terms.now,
         key=terms.id,
         any_run=terms.any_run,
         expires_at=context.now().clock + terms.expires,
@@ -55,11 +60,19 @@ def send(context: Context, record: Record, data: bytes, terms: Terms) -> Receipt
         wants_reply=terms.reply,
     )
     wanted = prompt_text.accept(data, template)
+    if terms.command:
+        wanted = wanted._replace(text=_slash_command(context, wanted.text, terms))
+    elif re.fullmatch(r"/[\w:-]+( .*)?", wanted.text.strip()):
+        context.observer.warn("this is sent as text; to run it as a slash command, add --command")
     # What is meant to outlast a reboot can outlast the watchdog's absence too. Anything else fails before it is stored.
     if not (_earlier(context, record, wanted) or (terms.any_run and not terms.wait)):
         waiting.need_watchdog(context)
-    receipt = _queue(context, record, wanted)
+    receipt, changed = _queue(context, record, wanted)
     try:
+        if changed and terms.now:
+            from hostagent.service.interrupts import carry_out
+
+            carry_out(context, changed)
         receipt = _await(context, record, receipt, terms) if terms.wait else receipt
     except NoSuchSessionError:
         raise
@@ -73,26 +86,66 @@ def send(context: Context, record: Record, data: bytes, terms: Terms) -> Receipt
     return report
 
 
+def _slash_command(context: Context, text: str, terms: Terms) -> str:
+    callers.need_user(context, "run a slash command")  # one of them can widen an agent's permissions
+    if not re.fullmatch(r"/\S.*", text.strip()):
+        raise BadInputError("a slash command is one line that begins with /", "to send text, leave --command out")
+    if terms.reply:
+        raise BadInputError("a slash command has no reply", "leave --reply out")
+    return text.strip()
+
+
+def cancel(context: Context, name: str, receipt_id: str | None = None) -> list[ReceiptReport]:
+    """Withdraw a session's queued prompts, or the one with this id, and return their receipts."""
+    why = f"withdrawn by {callers.name(context, 'cancel')}"
+    with context.db.transaction():
+        record = context.current(records.named(context.db, name).id)
+        chosen = [x for x in prompts.having(record, "queued") if receipt_id in (None, x.key)]
+        if receipt_id is not None and not chosen:
+            chosen = [_still_queued(context, record, receipt_id)]
+        context.change(record.id, lambda x: prompts.withdraw(x, chosen, why, context.now()))
+        cancelled = [reports.receipt(name, _latest(context, receipt)) for receipt in chosen]
+    context.wake(record.id)
+    return cancelled
+
+
+def _still_queued(context: Context, record: Record, receipt_id: str) -> Receipt:
+    known = [receipt for _, receipt in history.receipts(context.db, 10 * MOST_QUEUED, record.name)]
+    matches = [x for x in known if x.key == receipt_id] or [x for x in known if str(x.id) == receipt_id]
+    hint = f"list them with: hostagent receipts {record.name}"
+    if not matches:
+        raise BadInputError(f"{record.name} has no prompt {printable(receipt_id)}", hint)
+    if queued := [x for x in prompts.having(record, "queued") if x.id == matches[-1].id]:
+        return queued[0]
+    raise NotYetError(f"the prompt {receipt_id} is {matches[-1].state}, so it cannot be withdrawn", hint)
+
+
 def _earlier(context: Context, record: Record, wanted: Receipt) -> Receipt | None:
     earlier = history.receipt_by_key(context.db, record.id, wanted.key) if wanted.key else None
-    if earlier and earlier.digest != wanted.digest:
+    if earlier and (earlier.digest, earlier.kind) != (wanted.digest, wanted.kind):
         raise BadInputError(f"the id {wanted.key} has been used for other text", "choose a new id")
     return earlier
 
 
-def _queue(context: Context, seen: Record, wanted: Receipt) -> Receipt:
+def _queue(context: Context, seen: Record, wanted: Receipt) -> tuple[Receipt, Record | None]:
+    """Store a prompt, and return its receipt with the changed session. A repeat changes nothing."""
+
     def enqueue(record: Record) -> Record:
         if len(prompts.having(record, "queued")) >= MOST_QUEUED:
             raise HostagentError(
                 f"{record.name} has {MOST_QUEUED} prompts queued", f"see why with: hostagent explain {record.name}"
             )
         is_live = record.run is not None and context.rundir(record).phase()[0] != "over"
+        if wanted.urgent and interrupts.has_turn(record):
+            record = interrupts.begin(record, callers.name(context, "send --now"), context.now())
         return prompts.enqueue(intent.wake(record, "send"), wanted, is_live, context.now())
 
     with context.db.transaction():
-        receipt = _earlier(context, seen, wanted) or context.change(seen.id, enqueue).receipts[-1]
+        if earlier := _earlier(context, seen, wanted):
+            return earlier, None
+        changed = context.change(seen.id, enqueue)
     context.wake(seen.id)
-    return receipt
+    return changed.receipts[-1], changed
 
 
 def _await(context: Context, record: Record, receipt: Receipt, terms: Terms) -> Receipt:

@@ -177,7 +177,9 @@ def detail(view: View) -> str | None:
 
 def describe(view: View) -> str:
     """Return a session's state in one sentence."""
-    return f"{view.record.name} is {state_text(view)}" + (f": {why}" if (why := detail(view)) else "")
+    asked = questions.current(view.record)
+    why = f"it asks: {questions.summary(asked)[:300]}" if asked and asked.kind != "screen" else detail(view)
+    return f"{view.record.name} is {state_text(view)}" + (f": {why}" if why else "")
 
 
 def lease(record: Record, held: Lease, now: Now) -> LeaseReport:

@@ -25,7 +25,7 @@ def deliver(context: Context, record: Record, pane: Pane | None, pacer: Pacer) -
         return Hold(None if run.ready_at is None else f"the {what} waits: {obstacle}", 1)
     if pane is None:
         return Hold(again=1)
-    channel, up_for = channels.native(context, record), now.clock - (run.ready_at or 0)
+    channel, up_for = channels.native(context.paths, record), now.clock - (run.ready_at or 0)
     if channel and channel.trouble():
         if up_for < NATIVE_GRACE and channel.is_coming():
             return Hold(again=0.05)

@@ -125,7 +125,7 @@ class Reconciler:
             own_word = turns.listen(seen, context.rundir(seen), pid, context.settings, context.now())
         credentials = agents.agent(seen.spec.backend).credentials(seen.conversation.home) if seen.turn.block else ()
         login_wall = max(map(files.changed_wall, credentials), default=0)
-        is_native = pane is not None and channels.working(context, seen) is not None
+        is_native = pane is not None and channels.working(context.paths, seen) is not None
 
         def update(record: Record) -> Record:
             record = own_word(record) if own_word else record

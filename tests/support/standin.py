@@ -23,6 +23,8 @@ behave:
     on_term: N           exit with that status on SIGTERM and SIGHUP
     ticking              keep old spinner text and a ticking clock on the screen
     background           have a background shell from the end of a turn, for as long as this is set
+    native: HOW          from the start, serve the native channel: "well", "deaf" (answer no order for now), "dying"
+                         (close the channel on reading an order) or "unheard" (close it on carrying one out)
     mark: TEXT           draw the input box with another prompt mark, as a new version might
 
 A prompt may hold these directives:
@@ -141,6 +143,7 @@ class StandIn:
         self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.unread = self.draft = self.last_answer = ""
         self.pasted_at = self.deaf_until = 0
+        self.channel, self.ordered = [], []
 
     @property
     def transcript(self):
@@ -197,7 +200,11 @@ class StandIn:
 
     def read(self, where, timeout):
         """What has been typed, once it holds no unfinished paste."""
-        while select.select([self.terminal], [], [], timeout)[0]:
+        deaf = told("native") == "deaf"
+        patience = 0.1 if deaf and where == "box" else timeout
+        while ready := select.select([self.terminal, *([] if deaf else self.channel)], [], [], patience)[0]:
+            if self.terminal not in ready:
+                return self.take_orders()
             data = os.read(self.terminal, 1 << 16)
             if not data:
                 sys.exit(129)
@@ -207,6 +214,21 @@ class StandIn:
                 log("input", where=where, text=text)
                 return text
         return ""
+
+    def take_orders(self):
+        """Read the native channel, and return the key that an order stands for."""
+        key, how = "", told("native")
+        for path in os.read(self.channel[0], 1 << 16).decode().split():
+            with contextlib.suppress(FileNotFoundError), open(path) as file:
+                log("order", **(order := json.load(file)))
+                key = "\x1b" if order["do"] == "interrupt" else key
+                self.ordered += [order["text"]] if "text" in order and how != "dying" else []
+            if how in ("dying", "unheard"):
+                os.close(self.channel.pop())
+                break
+            with open(f"{path}.done", "w") as file:
+                file.write("ok")
+        return key
 
     def dialog(self, text, refusable=False):
         """Wait for an answer. As in the real ones, Enter approves."""
@@ -239,6 +261,8 @@ class StandIn:
         time.sleep(told("ready_after") or 0)
         if screen := told("first_screen"):
             self.dialog(screen)
+        if told("native") and os.path.exists(fifo := f"{os.environ['HOSTAGENT_RUN']}/channel"):
+            self.channel.append(os.open(fifo, os.O_RDWR))
         self.status("idle")
         log("ready")
         self.hook("SessionStart", source="resume" if option("--resume") else "startup")
@@ -270,6 +294,9 @@ class StandIn:
             typed = self.read("box", 0.1 if self.tasks or self.has_shell else 1 if told("ticking") else None)
             if time.monotonic() >= self.deaf_until:
                 self.take(typed)
+            while self.ordered:
+                self.submit(self.ordered.pop(0))
+                self.draw()
             if self.follow_tasks() or typed or told("ticking"):
                 self.draw()
 
@@ -416,7 +443,7 @@ class StandIn:
             self.record("assistant", [{"type": "tool_use", "name": "Bash"}], more={"stop_reason": "tool_use"})
         if "dialog" in directives:
             self.status("waiting")
-            self.hook("PermissionRequest", tool_name="Bash")
+            self.hook("PermissionRequest", tool_name="Bash", tool_input={"command": "rm -rf build"})
             self.dialog("Bash command\n  rm -rf build\nDo you want to proceed?\n❯ 1. Yes\n  2. No\nEsc to cancel", True)
             self.status("busy")
             self.draw("esc to interrupt")

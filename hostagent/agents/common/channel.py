@@ -62,10 +62,15 @@ class FifoChannel(Channel):
         self._fifo = f"{folder}/channel"
         self._unanswered = f"{folder}/channel.unanswered"
 
-    def trouble(self) -> str | None:
+    def _is_open(self) -> bool:
         try:
             os.close(os.open(self._fifo, os.O_WRONLY | os.O_NONBLOCK))
         except OSError:
+            return False
+        return True
+
+    def trouble(self) -> str | None:
+        if not self._is_open():
             return "the agent has not loaded hostagent's plugin, or the plugin has ended"
         late = processes.read(self._unanswered)
         return "hostagent's plugin does not answer" if late and not os.path.exists(late) else None
@@ -79,6 +84,8 @@ class FifoChannel(Channel):
             if not wake.send(self._fifo, path):
                 raise HostagentError("its native channel has closed", "try again")
             while not (result := processes.read(done).strip()):
+                if not self._is_open() and not processes.read(done):
+                    raise HostagentError("its native channel has closed", "try again")
                 if time.monotonic() > deadline:
                     files.write(self._unanswered, done)
                     raise HostagentError("its native channel did not answer", "look at it with: hostagent attach")

@@ -10,15 +10,20 @@ from hostagent.service import overview
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    name, state, answers, screen, screen_advice, decisions = overview.explain(connect(arguments), arguments.name)
+    found = overview.explain(connect(arguments), arguments.name)
+    name, state, answers, screen, screen_advice, decisions, question = found
     if arguments.json:
         listed = [{"kind": event.kind, "reason": event.reason} for event in decisions]
-        output.print_json({"name": name, "state": state, **answers, "screen": screen, "decisions": listed})
+        output.print_json(
+            {"name": name, "state": state, **answers, "screen": screen, "question": question, "decisions": listed}
+        )
         return
     print(f"{name} is {output.coloured(state, state)}.\n")
     for topic, answer in answers.items():
         print(output.wrapped(f"{topic.capitalize() + ':':<8}", printable(answer)))
-    if screen:
+    if question and not (screen and question.kind == "screen"):
+        print("\n" + output.question(question))
+    elif screen:
         print("\nIts screen:")
         for line in screen.strip("\n").splitlines():
             print(output.clipped(f"  | {printable(line)}"))

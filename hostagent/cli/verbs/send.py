@@ -32,6 +32,8 @@ def _configure(parser: argparse.ArgumentParser) -> None:
         "--expires", metavar="DUR", type=checked(values.duration), default=DAY, help="give up if not sent by then (24h)"
     )
     parser.add_argument("--reply", action="store_true", help="wait for the turn, and print its final answer")
+    parser.add_argument("--now", action="store_true", help="interrupt its turn, and go before queued prompts")
+    parser.add_argument("--command", action="store_true", help="run TEXT as a slash command, such as /compact")
     patience = parser.add_mutually_exclusive_group()
     patience.add_argument(
         "--timeout",
@@ -59,6 +61,8 @@ def _run(arguments: argparse.Namespace) -> None:
         arguments.reply,
         not arguments.no_wait,
         arguments.timeout,
+        arguments.now,
+        arguments.command,
     )
     try:
         receipt = prompts.send(context, record, data, terms)
@@ -79,5 +83,7 @@ VERB = Verb(
     _run,
     """hostagent send api 'CI is green; merge it'
     hostagent send api --reply 'What is left to do?'
+    hostagent send api --now 'Stop, and use the staging server'
+    hostagent send api --command /compact
     hostagent send --lease pr-546 --id "$DELIVERY" --any-run --no-wait - <event.txt""",
 )

@@ -12,7 +12,7 @@ from hostagent.model.errors import NotYetError
 from hostagent.model.leases import Lease
 from hostagent.model.time import Now
 from hostagent.model.values import printable, show_duration, show_size
-from hostagent.policy import prompts, status
+from hostagent.policy import prompts, questions, status
 from hostagent.service import overview, reports, views
 from hostagent.service.context import Context, need_readable
 from hostagent.service.views import View
@@ -31,6 +31,10 @@ def _lease(lease: Lease, stranded: bool, now: Now) -> str:
     if lease.outcomes:
         parts.append("outcomes: " + " ".join(outcome for outcome, _ in lease.outcomes[-5:]))
     return f"{lease.key} ({'; '.join(parts)}) {lease.note or ''}"
+
+
+def _has_no_row(debt: reports.DebtReport) -> bool:
+    return debt.move == "person" if debt.kind == "lease" else debt.kind != "question"
 
 
 def _rows(context: Context, view: View) -> list[tuple[str, str | None]]:
@@ -55,11 +59,13 @@ def _rows(context: Context, view: View) -> list[tuple[str, str | None]]:
         ("Needs you", ", ".join(report.needs)),
         ("Owes work", ("yes, and resumed but idle" if report.resumed_idle else "yes") if report.owes_work else None),
         ("Move", report.move and {"person": "yours", "agent": "the agent's", "world": "the world's"}[report.move]),
-        *(("Debt", debt.detail) for debt in report.debts if debt.kind != "lease" or debt.move == "person"),
+        *(("Debt", debt.detail) for debt in report.debts if _has_no_row(debt)),
         ("Unit", unit_names.of(record.name)),
         ("Command", shlex.join([spec.program, *spec.args])),
         ("Directory", spec.directory),
         ("Conversation", session.conversation.id),
+        ("Channel", report.channel),
+        ("Branch", report.branch),
         ("Group", spec.group),
         ("Main PID", f"{view.pid} ({client})" if view.pid else None),
         ("Memory", " ".join(str(x) for x in memory if x)),
@@ -95,6 +101,9 @@ def _run(arguments: argparse.Namespace) -> int:
     for label, value in _rows(context, view):
         if value:
             print(output.wrapped(f"{label:>13}: ", printable(value).rstrip()))
+    if asked := questions.current(record):
+        print("\n" + output.question(reports.question(asked)))
+        print(output.wrapped("Answer with: ", questions.advice(record.name, asked)))
     if view.state in ("failed", "finished") and session.history.output:
         output.say(f"\nIts last output:\n{session.history.output}")
     print()

@@ -11,7 +11,7 @@ from hostagent.model.errors import FileProblemsError, HostagentError
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.service.context import spool
-from hostagent.service.doctor import machine, metrics, notifications, sessions, store
+from hostagent.service.doctor import channels, machine, metrics, notifications, sessions, store
 from hostagent.service.doctor.findings import Finding, Findings
 
 
@@ -57,6 +57,7 @@ class _Examination:
         self._check(
             "hooks", lambda: sessions.hooks(paths, found, {x.id for x in found if x.run and x.run.token in waiting})
         )
+        self._check("channels", lambda: channels.examine(paths, self._settings, found))
         self._check("metrics", lambda: metrics.metrics(paths, self._settings), "watchdog", "settings")
         self._check("limits", lambda: machine.limits(paths, self._settings, found), "watchdog")
         self._check("notify", lambda: notifications.backlog(paths, self._settings), "settings", "store")
