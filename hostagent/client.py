@@ -18,6 +18,7 @@ from hostagent.service import (
     add,
     apply,
     backup,
+    conversations,
     discover,
     doctor,
     export,
@@ -241,6 +242,12 @@ class Client:
     def logs(self, name: str) -> Logs:
         with self._open() as context:
             return logs.read(context, name)
+
+    def read(
+        self, name: str, *, last: bool = False, since: Duration | None = None
+    ) -> list[conversations.MessageReport]:
+        with self._open() as context:
+            return list(conversations.read(context, name, last, _optional("since", values.duration, since)))
 
     def start(
         self, *names: str, wait: bool = True, timeout: Duration = 60, **where: Unpack[Filter]

@@ -43,9 +43,9 @@ def remove_tree(path: str) -> None:
 
 
 @contextlib.contextmanager
-def locked(folder: str) -> Iterator[None]:
-    """Lock a folder. The holder may have been paused, so this gives up after two seconds."""
-    descriptor, deadline = os.open(folder, os.O_RDONLY), time.monotonic() + 2
+def locked(folder: str, patience: float = 2) -> Iterator[None]:
+    """Lock a folder. The holder may have been paused, so this gives up after `patience` seconds."""
+    descriptor, deadline = os.open(folder, os.O_RDONLY), time.monotonic() + patience
     try:
         while True:
             with contextlib.suppress(BlockingIOError):

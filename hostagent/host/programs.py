@@ -38,8 +38,12 @@ def run(
     env: Mapping[str, str] | None = None,
     directory: str | None = None,
     executable: str | None = None,
+    exact: bool = False,
 ) -> Result:
-    """Run a program to its end. At the deadline, its whole process group is killed."""
+    """Run a program to its end. At the deadline, its whole process group is killed.
+
+    With `exact`, `os.fsencode` turns the output back into the very bytes that the program wrote.
+    """
     try:
         child = subprocess.Popen(
             argv,
@@ -60,7 +64,8 @@ def run(
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
             return Result(None, errors=f"did not finish within {timeout:g}s")
-    return Result(child.returncode, output.decode(errors="replace"), errors.decode(errors="replace"))
+    text = os.fsdecode(output) if exact else output.decode(errors="replace")
+    return Result(child.returncode, text, errors.decode(errors="replace"))
 
 
 def version(program: str, env: Mapping[str, str] | None = None, timeout: float = 30) -> str | None:

@@ -7,6 +7,7 @@ A new field needs a default; any other change needs a migration.
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from hostagent.model.leases import Sighting
 from hostagent.model.questions import Question
 from hostagent.model.worktrees import Worktree
 
@@ -61,6 +62,7 @@ class Intent(NamedTuple):
     restart: Literal["now", "when-idle"] | None = None
     remove: Literal["now", "when-idle"] | None = None
     fresh: bool = False  # the next run starts a new conversation
+    rm_when_done: bool = False  # given to the lease of each pull request
 
 
 class Conversation(NamedTuple):
@@ -135,6 +137,7 @@ class Session(NamedTuple):
     history: History = History()
     waiting: Waiting = Waiting()
     worktree: Worktree = Worktree()
+    sightings: Sequence[Sighting] = ()  # addresses about which the forge has yet to be asked
     rest: Rest | None = None  # why it stays down although it was not stopped
     alarms: Sequence[str] = ()  # the episodes that have been announced
     quiet_at: float = 0  # when it last stopped working

@@ -60,7 +60,7 @@ def crash_looping(record: Record) -> bool:
 
 
 def stranded(record: Record) -> list[Lease]:
-    return [] if comes_back(record) else record.open_leases
+    return [] if comes_back(record) else [x for x in record.open_leases if not (x.is_watched and is_parked(record))]
 
 
 def expired(record: Record) -> list[Lease]:

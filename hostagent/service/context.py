@@ -42,6 +42,7 @@ class Context:
         self.marks = guard.Marks(paths.state, paths.runtime)
         self._log = log
         os.makedirs(paths.state, 0o700, exist_ok=True)
+        agents.use(paths)
         machine.claim(paths)
         if not os.path.lexists(paths.store):
             self._note_loss()
@@ -183,7 +184,7 @@ def need_readable(record: Record) -> None:
 
 def _copied(record: Record) -> object:
     """Return the facts whose change is worth a new copy of the session in its run's folder."""
-    held = [(lease.key, lease.done_when, lease.rm_when_done) for lease in record.open_leases]
+    held = [(x.key, x.done_when, x.rm_when_done, x.watch.pr, x.watch.command, x.watch.seen) for x in record.open_leases]
     return record.run and record.run.token, record.spec, record.conversation.id, record.conversation.had_turn, held
 
 

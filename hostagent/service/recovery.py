@@ -103,7 +103,12 @@ def _adopt(context: Context, stored: Record, copy: Record) -> Record:
 
     def take_lease(lease: Lease) -> None:
         fresh = Lease(
-            lease.key, note=lease.note, ttl=lease.ttl, done_when=lease.done_when, rm_when_done=lease.rm_when_done
+            lease.key,
+            note=lease.note,
+            ttl=lease.ttl,
+            done_when=lease.done_when,
+            rm_when_done=lease.rm_when_done,
+            watch=lease.watch,
         )
         with contextlib.suppress(BadInputError):  # by this store, another session holds the key
             context.change(stored.id, lambda x: leases.take(x, fresh, "from the running session", now))

@@ -49,6 +49,9 @@ class LeaseReport(NamedTuple):
     taken_at: str
     expires_at: str | None
     done_when: str | None
+    pr: str | None
+    watch: str | None
+    waits_for: str | None
     outcomes: list[OutcomeReport]
 
 
@@ -193,6 +196,9 @@ def lease(record: Record, held: Lease, now: Now) -> LeaseReport:
         taken_at=timestamp(held.taken_wall),
         expires_at=timestamp(now.wall_of(held.expires_at)) if held.expires_at and held.state == "open" else None,
         done_when=held.done_when,
+        pr=held.watch.pr,
+        watch=held.watch.command,
+        waits_for=held.watch.waits_for if held.state == "open" else None,
         outcomes=[OutcomeReport(outcome, timestamp(wall)) for outcome, wall in held.outcomes],
     )
 

@@ -21,7 +21,9 @@ from hostagent.store import records
 
 BRIEFING = (
     "This session is kept running by hostagent, which resumes it after a crash or a reboot. "
-    "Before you wait on something outside (CI, a review, a deployment), run `hostagent lease take KEY --note TEXT`: "
+    "A pull request that you open is watched, and you are prompted when a check fails, somebody reviews it or it "
+    "conflicts, so end your turn instead of polling; `hostagent lease take --pr URL` watches any other. "
+    "Before you wait on anything else outside, such as a deployment, run `hostagent lease take KEY --note TEXT`: "
     "you are then prompted to carry on after an interruption. "
     "Run `hostagent lease done KEY` when that work is finished, or `hostagent lease release KEY` to give it up. "
     "`hostagent lease ls` lists the leases."

@@ -32,6 +32,7 @@ VERBS = {
     "explain": "say why a session is in its state, and what happens next",
     "events": "show the log of decisions",
     "logs": "show a session's scrollback, whether it runs or not",
+    "read": "show an agent's conversation, whether it runs or not",
     "attach": "open a session in this terminal",
     "start": "start sessions that are down",
     "stop": "stop sessions; they stay down across reboots",

@@ -24,6 +24,9 @@ def _lease(lease: Lease, stranded: bool, now: Now) -> str:
     parts: list[str] = ["open, stranded" if stranded else lease.state]
     if lease.expires_at and lease.state == "open":
         parts.append(f"expires in {show_duration(lease.expires_at - now.clock)}")
+    if lease.watch.waits_for and lease.state == "open":
+        parts.append(f"waits for {lease.watch.waits_for}")
+    parts += [f"watches: {x}" for x in (lease.watch.pr, lease.watch.command) if x]
     if lease.done_when:
         parts.append(f"done when: {lease.done_when}")
     if lease.rm_when_done:
