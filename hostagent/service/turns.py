@@ -9,7 +9,9 @@ from hostagent.agents.common.base import Agent, Place
 from hostagent.host import files
 from hostagent.host.rundir import RunDir
 from hostagent.model.observation import Screen, ScreenKind, Signal
+from hostagent.model.questions import Question
 from hostagent.model.record import Record
+from hostagent.model.session import Run
 from hostagent.model.settings import Settings
 from hostagent.model.terminal import Snapshot, last_run
 from hostagent.model.time import Now
@@ -73,8 +75,21 @@ def place(record: Record, pid: int | None = None) -> Place:
     )
 
 
-def classify(screen: Screen, agent: Agent, settings: Settings) -> ScreenKind:
-    return screens.classify(screen, agent.patterns._replace(**settings.screens.get(agent.name, {})))
+def classify(screen: Screen, agent: Agent, settings: Settings, run: Run | None = None) -> ScreenKind:
+    """Return the kind of a screen. Where the user has given patterns, only patterns decide."""
+    own = settings.screens.get(agent.name, {})
+    has_spoken = bool(run and (run.turns or (agent.says_when_ready and run.ready_at is not None)))
+    return screens.classify(screen, agent.patterns._replace(**own), has_spoken and not own)
+
+
+def question_shown(screen: Screen, agent: Agent, known: Question) -> Question | None:
+    """Return what the dialog on the screen asks, unless that is the question which is known already."""
+    from hostagent.agents.common import dialogs
+
+    if shown := agent.read_question(screen):
+        return None if dialogs.fits(known, shown) else shown
+    is_new = not known.text or (known.kind == "screen" and not screens.same_words(known.text, screen.text))
+    return Question("screen", screen.text.strip("\n")) if is_new else None
 
 
 def mode_shown(screen: Screen, kind: ScreenKind, agent: Agent) -> list[Signal]:
@@ -87,7 +102,7 @@ def last_mode(seen: Record, dump: Snapshot | None, settings: Settings) -> list[S
     if not (dump and seen.run and seen.run.box_seen and seen.spec.is_agent):
         return []
     agent, text = agents.agent(seen.run.backend), "\n".join(last_run(dump.main.text, _LAST_ROWS))
-    screen = Screen(text, text)
+    screen = Screen(text, text, cursor=screens.NO_CURSOR)
     return mode_shown(screen, classify(screen, agent, settings), agent)
 
 
@@ -131,7 +146,9 @@ def listen(
         for signal in signals:
             record = _believe(record, signal, settings, now)
         for signal in on_screen:
-            if signal.kind == "note" or (record.run and (record.run.busy or record.run.asking)):
+            if signal.question and record.run and record.run.asking and not record.run.question.text:
+                record = turns.hear(record, signal, settings, now)
+            elif signal.kind == "note" or (record.run and (record.run.busy or record.run.asking)):
                 record = _believe(record, signal, settings, now)
         if had_turn and record.conversation.id == seen.conversation.id:
             record = record.with_conversation(had_turn=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from hostagent import agents
 from hostagent.host import processes
 from hostagent.host.tmux.server import Tmux
+from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Screen, ScreenKind, Signal
 from hostagent.model.record import Record
 from hostagent.policy import prompts, reconcile, screens
@@ -35,6 +36,8 @@ class Pane:
         self._written = processes.bytes_written(server)
         self._key_seen = time.monotonic() if record.run and record.run.box_seen else None
         self._mode_read: int | None = None  # how much output there had been when the mode was last read
+        self._run = record.run
+        self._home = record.conversation.home
         self.token = self._rundir.token
 
     def look(self, afresh: bool = False) -> tuple[ScreenKind, Screen]:
@@ -43,7 +46,7 @@ class Pane:
         if afresh or output is None or self._last is None or self._last[0] != output or self._last[1].scrolled:
             with self._own_command():
                 self._last = output, self._tmux.screen()
-        return turns.classify(self._last[1], self._agent, self._context.settings), self._last[1]
+        return turns.classify(self._last[1], self._agent, self._context.settings, self._run), self._last[1]
 
     def _see(self, kind: ScreenKind, screen: Screen) -> Record:
         def see(record: Record) -> Record:
@@ -59,13 +62,17 @@ class Pane:
         """Read all that the agent says without a hook, and return the change that takes that in."""
         context, run, shown = self._context, seen.run, list[Signal | None]()
         in_turn = bool(run and (run.busy or run.asking))
-        if self.may_have_new_mode() or (self._agent.status_on_screen and in_turn):
+        self._run, needs_question = run, bool(run and run.asking and not run.question.handle)
+        if self.may_have_new_mode() or needs_question or (self._agent.status_on_screen and in_turn):
             self._mode_read = processes.bytes_read(self._server)
             if self._key_seen is not None and time.monotonic() > self._key_seen + REDRAW:
                 self._key_seen = None
             kind, screen = self.look()
-            if in_turn and self._agent.status_on_screen:
-                shown.append(self._agent.read_screen(screen, kind, context.now().wall))
+            said = self._agent.read_screen(screen, kind, context.now().wall) if self._agent.status_on_screen else None
+            if run and not run.question.handle and (said.kind == "dialog" if said else run.asking and kind == "dialog"):
+                said = Signal("dialog", question=turns.question_shown(screen, self._agent, run.question))
+                said = said if said.question or not run.asking else None
+            shown.append(said if in_turn else None)
             shown += turns.mode_shown(screen, kind, self._agent)
         pid, signals = self._rundir.program(), [signal for signal in shown if signal]
         return turns.listen(seen, self._rundir, pid, context.settings, context.now(), self.look, signals)
@@ -128,8 +135,31 @@ class Pane:
             kind, _ = self.look(afresh=shown)
             if takes_input and kind == "draft":
                 with self._own_command():
-                    self._tmux.press_enter()
-                return None
+                    self._tmux.press(self._agent.submit_keys(self._home))
+                return self._await_command(deadline) if is_command else None
             shown, pause = kind == "draft", min(pause * 1.5, 0.5)
             time.sleep(BEFORE_ENTER if shown else pause)
         return "Enter was not pressed, because the text was not seen waiting in an idle input box"
+
+    def _await_command(self, deadline: float) -> str | None:
+        """Wait until the input box has given up a slash command, which no hook reports.
+
+        The first Enter may only complete the command from a menu. Enter is then pressed once more.
+        """
+        again_at: float | None = time.monotonic() + REDRAW
+        while time.monotonic() < deadline:
+            time.sleep(0.05)
+            try:
+                kind, _ = self.look()
+            except HostagentError:
+                if self._rundir.program():
+                    raise
+                return None  # the command has ended the agent
+            if kind not in ("draft", "scrolled"):
+                return None
+            is_due = again_at and time.monotonic() > again_at and self.takes_input(self._own_word())
+            if is_due and self.look(afresh=True)[0] == "draft":
+                with self._own_command():
+                    self._tmux.press(self._agent.submit_keys(self._home))
+                again_at = None
+        return "the command has stayed in the input box"

@@ -180,7 +180,14 @@ class Agent:
 
     def read_question(self, screen: Screen) -> Question | None:
         """Return what the dialog on the screen asks."""
-        return None
+        from hostagent.agents.common import dialogs
+
+        shown = dialogs.read(self.dialogs, screen.text)
+        return shown.question if shown else None
+
+    def submit_keys(self, home: str) -> Sequence[str]:
+        """Return the keys that submit the input box."""
+        return ("Enter",)
 
     def channel(self, place: Place, folder: str) -> "Channel | None":
         """Return the native channel of the run that has this folder, or None if the agent has none."""

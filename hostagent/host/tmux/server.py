@@ -1,16 +1,22 @@
 """A session's tmux server, behind one wrapper with a deadline."""
 
+import os
 import re
+import time
+from collections.abc import Sequence
 
 from hostagent.host import programs
 from hostagent.host.paths import PACKAGE
 from hostagent.host.tmux import snapshots
+from hostagent.model import keys
 from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Screen
 from hostagent.model.styled import unstyle, without_replay
 from hostagent.model.terminal import Snapshot
 
 DEADLINE = 5.0
+# A program takes keys that come together for a paste, or an Escape and the next key for one key.
+KEY_GAP = 0.12
 # The program's pane is the first that its server makes, and tmux never reuses a pane's id.
 PANE = "%0"
 SESSION = "$0"
@@ -47,13 +53,33 @@ class Tmux:
 
     def paste(self, text: str) -> None:
         """Paste text into the program's pane, bracketed and with its newlines as they are."""
-        paste = f"paste-buffer -d -p -r -b hostagent -t {PANE}"
-        self.run("load-buffer", "-b", "hostagent", "-", ";", *_unless_scrolled(paste), data=text.encode())
+        self._send(text, "-p")
 
-    def press_enter(self) -> None:
-        """Press Enter. send-keys would also type into synchronized panes, and fails under a read-only client."""
-        paste = f"paste-buffer -d -r -b hostagent -t {PANE}"
-        self.run("load-buffer", "-b", "hostagent", "-", ";", *_unless_scrolled(paste), data=b"\r")
+    def type(self, text: str, names: Sequence[str]) -> None:
+        """Type text and then keys, as a person does, after leaving copy mode. Nothing is typed if a name is unknown."""
+        for name in names:
+            keys.sequence(name)
+        self.run("copy-mode", "-q", "-t", PANE)
+        self._send(text)
+        time.sleep(KEY_GAP if text and names else 0)
+        self.press(names)
+
+    def _send(self, text: str, option: str = "") -> None:
+        """Write to the pane. send-keys would also type into synchronized panes, and fails under a read-only client."""
+        buffer = f"hostagent-{os.urandom(4).hex()}"  # a verb and the watchdog may both be typing
+        # The server itself skips the paste in copy mode, so nobody can enter that mode in between.
+        paste = f"paste-buffer -d -r {option} -b {buffer} -t {PANE}"
+        choice = ("if-shell", "-F", "-t", PANE, "#{==:#{pane_in_mode},0}", paste, f"delete-buffer -b {buffer}")
+        if text:
+            self.run("load-buffer", "-b", buffer, "-", ";", *choice, data=text.encode(errors="surrogateescape"))
+
+    def press(self, names: Sequence[str]) -> None:
+        """Press keys, by tmux's names. No key is pressed if a name is unknown."""
+        has_arrows = any(name.lower().endswith(tuple(keys.CURSOR_KEYS)) for name in names)
+        application = has_arrows and self.ask("#{keypad_cursor_flag}") == "1"
+        for index, sequence in enumerate([keys.sequence(name, application) for name in names]):
+            time.sleep(KEY_GAP if index else 0)
+            self._send(sequence)
 
     def ask(self, question: str) -> str:
         """Expand a format for the program's pane."""
@@ -88,8 +114,3 @@ class Tmux:
 
 def _unglobbed(path: str) -> str:
     return re.sub(r"[][*?\\]|;\Z", r"\\\g<0>", path)
-
-
-def _unless_scrolled(command: str) -> tuple[str, ...]:
-    """Wrap a command so that the server skips it in copy mode. Nobody can enter that mode in between."""
-    return "if-shell", "-F", "-t", PANE, "#{==:#{pane_in_mode},0}", command
