@@ -74,6 +74,27 @@ OPTIONS = {
 }
 
 
+class NewWorktree(NamedTuple):
+    """What --worktree asks for."""
+
+    branch: str | None = None
+    setup: str | None = None
+
+
+def worktree(wanted: bool, branch: str | None, setup: str | None) -> NewWorktree | None:
+    for option, value in (("--branch", branch), ("--setup", setup)):
+        if value is not None and not wanted:
+            raise BadInputError(f"{option} is only for a session with a worktree", "add --worktree")
+    return NewWorktree(branch, setup) if wanted else None
+
+
+def branch(text: str) -> str:
+    """Check what can be known of a branch's name without git."""
+    if not (0 < len(text.encode(errors="replace")) <= 200 and text.isprintable()):
+        raise ValueError("a branch's name is 1 to 200 bytes of printable characters")
+    return text
+
+
 def among(given: Mapping[str, Any], folder: str = "") -> Options:
     """Return the options among some parsed values. A relative path starts at `folder`, or else here."""
     found = {field: given[field] for field in OPTIONS if field in given}

@@ -24,6 +24,7 @@ class Declaration(NamedTuple):
     words: Sequence[str] = ()  # the agent's arguments, or the command
     settings: options.Options = {}  # noqa: RUF012
     env: Mapping[str, str | None] = {}  # None where the file gives only the name
+    worktree: options.NewWorktree | None = None
     # These count only when the session is created.
     conversation: str | None = None
     prompt: str | None = None
@@ -52,6 +53,9 @@ _TERMS: dict[str, Callable[[str], object]] = {
 _VALUES: dict[str, Callable[[str], object]] = {
     "agent": _agent,
     **{field: option.parse for field, option in options.OPTIONS.items()},
+    "worktree": values.boolean,
+    "branch": options.branch,
+    "setup": values.line,
     "conversation": str,
     "prompt": str,
     "prompt_file": options.path,
@@ -82,7 +86,7 @@ def _declaration(document: Document, label: Node, node: Node, folder: str) -> De
     nodes = {key: value for key, value in document.mapping(node, at, KEYS).items() if not is_null(value)}
     given: dict[str, Any] = {x: document.value(nodes[x], f"{at}.{x}", _VALUES[x]) for x in nodes if x in _VALUES}
     for key, value in nodes.items():
-        if key in ("prompt", "note", "lease", "done_when"):
+        if key in ("prompt", "note", "lease", "done_when", "setup"):
             document.refuse_cut_short(value, f"{at}.{key}")
     for key, other in (("command", "agent"), ("prompt_file", "prompt")):
         if key in nodes and other in nodes:
@@ -90,6 +94,9 @@ def _declaration(document: Document, label: Node, node: Node, folder: str) -> De
     for key, needed in (("args", "agent"), *((term, "lease") for term in _TERMS)):
         if key in nodes and needed not in nodes:
             document.complain(nodes[key], f"{at}.{key}", f"it needs the key {needed}")
+    for key in ("branch", "setup"):
+        if key in nodes and not given.get("worktree"):
+            document.complain(nodes[key], f"{at}.{key}", "it needs worktree: true")
     key = "args" if "agent" in nodes else "command"
     words = _words(document, nodes[key], f"{at}.{key}") if key in nodes else []
     return Declaration(
@@ -99,6 +106,7 @@ def _declaration(document: Document, label: Node, node: Node, folder: str) -> De
         words,
         options.among(given, folder),
         _env(document, nodes["env"], f"{at}.env") if "env" in nodes else {},
+        options.NewWorktree(given.get("branch"), given.get("setup")) if given.get("worktree") else None,
         given.get("conversation"),
         given.get("prompt"),
         given.get("prompt_file"),

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hostagent.config import options
-from hostagent.config.options import Options
+from hostagent.config.options import NewWorktree, Options
 from hostagent.host import programs
+from hostagent.model import values
 from hostagent.model.errors import BadInputError, HostagentError
 from hostagent.model.leases import Lease
 from hostagent.model.record import Record
@@ -26,6 +27,7 @@ class NewSession(NamedTuple):
     conversation: str | None = None
     prompt: bytes | None = None
     lease: Lease | None = None
+    worktree: NewWorktree | None = None
 
 
 class Added(NamedTuple):
@@ -42,11 +44,12 @@ def _create(context: Context, new: NewSession) -> Record:
     spec = definitions.new_spec(new.agent, new.words, directory, os.environ)._replace(**new.options)
     spec = environment.with_variables(spec, options.variables(new.env, os.environ), (), os.environ, adding=True)
     spec = environment.durable(spec)
-    definitions.check(context, new.name, spec, new.conversation)
+    definitions.refuse_taken_name(context, new.name)
+    spec, worktree = definitions.check_new(context, new.name, spec, new.conversation, new.worktree)
     prompt = definitions.opening_prompt(spec, new.prompt)
     programs.need_tmux()
     waiting.need_watchdog(context)
-    session = Session(0, new.name, conversation=Conversation(new.conversation))
+    session = Session(0, new.name, conversation=Conversation(new.conversation), worktree=worktree)
     return definitions.create(context, session, spec, new.lease, prompt)
 
 
@@ -74,6 +77,9 @@ def add(context: Context, new: NewSession, if_absent: bool = False, timeout: flo
     context.wake(record.id)
     names = " ".join(record.spec.variables) or "none"
     context.observer.note(f"added {new.name} ({record.spec.backend}); stored variables: {names}")
+    if (worktree := record.session.worktree).path:
+        context.observer.note(f"its worktree is {values.printable(worktree.path)}, on the branch {worktree.branch}")
+    definitions.warn_of_sharing(context, record)
     view = views.look(context, [record])[0] if timeout is None else readiness.wait_for(context, record, timeout)
     added = Added(True, reports.session(context, view), reports.describe(view))
     try:

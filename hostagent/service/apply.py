@@ -11,7 +11,8 @@ from hostagent.model.errors import BadInputError, FileProblemsError, HostagentEr
 from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
 from hostagent.model.session import Conversation, Session, Spec
-from hostagent.policy import intent, prompt_text
+from hostagent.model.worktrees import Worktree
+from hostagent.policy import intent, prompt_text, worktrees
 from hostagent.service import definitions, environment, readiness, sessions, trust, waiting
 from hostagent.service.context import Context, need_readable
 from hostagent.store import records
@@ -35,10 +36,14 @@ class Step(NamedTuple):
     declared: Declaration | None = None
     prompt: Receipt | None = None
     adopts: bool = False
+    worktree: Worktree = Worktree()
 
     @property
     def keys(self) -> list[str]:
-        return definitions.differences(self.record.spec, self.spec) if self.record else []
+        if self.record is None:
+            return []
+        setup = ["setup"] if self.declared and self.worktree.setup != self.record.session.worktree.setup else []
+        return definitions.differences(self.record.spec, self.spec) + setup
 
 
 def wanted(declared: Declaration, old: Spec | None, home: str, environ: Mapping[str, str]) -> Spec:
@@ -70,22 +75,38 @@ def wanted(declared: Declaration, old: Spec | None, home: str, environ: Mapping[
     )
 
 
+def _in_its_worktree(declared: Declaration, record: Record, home: str) -> Declaration:
+    """Return the declaration with the worktree as its directory. A session keeps the worktree that it began with."""
+    worktree, asked = record.session.worktree, declared.worktree
+    has = (worktree.source, worktree.branch) if worktree.path else None
+    wants = (declared.settings.get("directory", home), asked.branch or worktree.branch) if asked else None
+    if has != wants:
+        what = f"a worktree of {worktree.source} on the branch {worktree.branch}" if has else "no worktree"
+        raise BadInputError(
+            f"it has {what}, which cannot be changed; rename it, or first run: hostagent rm {declared.name}", ""
+        )
+    return declared._replace(settings={**declared.settings, "directory": record.spec.directory}) if has else declared
+
+
 def _step(context: Context, source: Source, declared: Declaration, record: Record | None) -> Step:
     if record:
         need_readable(record)
+        declared = _in_its_worktree(declared, record, context.paths.home)
     name, spec = declared.name, wanted(declared, record and record.spec, context.paths.home, source.environ)
     if record is None and definitions.was_done(context, name, declared.lease):
         return Step(name, "done", spec, None, declared)
     if record is None:
-        definitions.check(context, name, spec, declared.conversation)
+        spec, worktree = definitions.check_new(context, name, spec, declared.conversation, declared.worktree)
         data = None if declared.prompt is None else declared.prompt.encode(errors="surrogatepass")
         prompt = definitions.opening_prompt(spec, source.prompt_file(declared) if declared.prompt_file else data)
-        return Step(name, "add", spec, None, declared, prompt)
+        return Step(name, "add", spec, None, declared, prompt, worktree=worktree)
     if spec != record.spec:
-        definitions.check(context, name, spec, old=record.spec)
+        definitions.check_change(context, record, spec)
     # All that is piped in has one origin, which must not come to own sessions that were made in another way.
     adopts = source.origin not in (record.session.declared_in, STANDARD_INPUT)
-    return Step(name, "unchanged" if spec == record.spec else "change", spec, record, declared, adopts=adopts)
+    worktree = record.session.worktree._replace(setup=declared.worktree.setup if declared.worktree else None)
+    step = Step(name, "change", spec, record, declared, adopts=adopts, worktree=worktree)
+    return step if step.keys else step._replace(action="unchanged")
 
 
 def _plan(context: Context, source: Source, found: Sequence[Record], prune: bool) -> list[Step]:
@@ -111,7 +132,7 @@ def _take(context: Context, origin: str, step: Step) -> Step:
             record = record.with_session(record.session._replace(declared_in=origin)).noting(
                 "declared", f"now declared in {origin}"
             )
-        return definitions.redefine(record, step.spec)
+        return definitions.redefine(worktrees.with_setup(record, step.worktree.setup), step.spec)
 
     if step.record:
         if step.adopts or step.action in ("change", "remove"):
@@ -120,7 +141,9 @@ def _take(context: Context, origin: str, step: Step) -> Step:
     if step.action == "done":
         return step
     assert step.declared
-    session = Session(0, step.name, origin, conversation=Conversation(step.declared.conversation))
+    session = Session(
+        0, step.name, origin, conversation=Conversation(step.declared.conversation), worktree=step.worktree
+    )
     try:
         return step._replace(record=definitions.create(context, session, step.spec, step.declared.lease, step.prompt))
     except BadInputError as error:
@@ -168,6 +191,8 @@ def follow_through(context: Context, steps: Sequence[Step], timeout: float | Non
     )
     for record in added + changed:
         context.wake(record.id)
+    for record in added:
+        definitions.warn_of_sharing(context, record)
     if pruned:
         sessions.finish_removal(context, records.reload(context.db, pruned))
     elif changed:

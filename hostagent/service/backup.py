@@ -20,7 +20,7 @@ from hostagent.model.terminal import Snapshot
 from hostagent.policy import moving, prompts
 from hostagent.policy import scrollback as scrollback_policy
 from hostagent.service import backup_conversations as conversations
-from hostagent.service import environment, recovery, runs, scrollback, terminals, transcripts, trust
+from hostagent.service import definitions, environment, recovery, runs, scrollback, terminals, transcripts, trust
 from hostagent.service.context import Context, need_readable
 from hostagent.service.observer import Observer
 from hostagent.store import copies, inspection, records
@@ -255,7 +255,8 @@ def _settle_in(paths: Paths) -> dict[str, str]:
             transcripts.keep(context, record)
             try:
                 need_readable(record)
-                runs.check(record.spec, environment.resolve(record.name, record.spec).whole())
+                spec = definitions.as_present(record.spec, record.session.worktree)
+                runs.check(spec, environment.resolve(record.name, record.spec).whole())
             except HostagentError as error:
                 problems[record.name] = error.cause
     return problems

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from hostagent import agents
 from hostagent.agents.common import arguments
 from hostagent.agents.common.base import Place
-from hostagent.config.options import OPTIONS
-from hostagent.host import cgroups, programs
+from hostagent.config.options import OPTIONS, NewWorktree
+from hostagent.host import cgroups, git_files, programs
 from hostagent.host.paths import LONGEST_SOCKET
 from hostagent.host.systemd import systemctl
 from hostagent.model import values
@@ -20,6 +20,7 @@ from hostagent.model.leases import Lease
 from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
 from hostagent.model.session import Session, Spec
+from hostagent.model.worktrees import Worktree
 from hostagent.policy import leases, prompt_text, prompts
 from hostagent.service import environment, runs, trust
 from hostagent.service.context import Context
@@ -54,8 +55,40 @@ def opening_prompt(spec: Spec, data: bytes | None) -> Receipt | None:
     return None if data is None else prompt_text.accept(data, Receipt("opening"))
 
 
-def check(context: Context, name: str, spec: Spec, conversation: str | None = None, old: Spec | None = None) -> None:
-    """Refuse a definition for all that can be known to be wrong before the store is changed."""
+def check_new(
+    context: Context, name: str, spec: Spec, conversation: str | None, wanted: NewWorktree | None
+) -> tuple[Spec, Worktree]:
+    """Check a new session, and choose its worktree if it asks for one. Return the definition to store."""
+    if wanted is None:
+        _check(context, name, spec, spec, conversation)
+        return spec, Worktree()
+    from hostagent.service import worktrees
+
+    _check_text(context, name, spec)
+    runs.check(spec, environment.resolve(name, spec).whole())
+    worktree = worktrees.plan(context, name, spec, wanted)
+    moved = spec._replace(directory=worktree.directory)
+    _check(context, name, moved, spec, conversation)
+    return moved, worktree
+
+
+def check_change(context: Context, record: Record, spec: Spec) -> None:
+    worktree = record.session.worktree
+    if worktree.path and spec.directory != record.spec.directory:
+        raise BadInputError(
+            f"it has a worktree of {worktree.source}, so its directory cannot be changed",
+            f"add another session, or first run: hostagent rm {record.name}",
+        )
+    _check(context, record.name, spec, as_present(spec, worktree), old=record.spec)
+
+
+def as_present(spec: Spec, worktree: Worktree) -> Spec:
+    """Return the definition to look for files with. The source stands in for a worktree that has yet to be made."""
+    is_missing = worktree.path and not os.path.isdir(spec.directory)
+    return spec._replace(directory=worktree.source) if is_missing else spec
+
+
+def _check_text(context: Context, name: str, spec: Spec) -> None:
     try:
         values.name(name)
     except ValueError as rule:
@@ -74,6 +107,13 @@ def check(context: Context, name: str, spec: Spec, conversation: str | None = No
         raise BadInputError("it holds a character that this shell's locale lacks", "set LC_ALL=C.UTF-8") from None
     if any(len(x) > LARGEST_STRING or b"\0" in x for x in strings):
         raise BadInputError("an argument or a variable is longer than 128 KiB or holds a NUL", "put it in a file")
+
+
+def _check(
+    context: Context, name: str, spec: Spec, present: Spec, conversation: str | None = None, old: Spec | None = None
+) -> None:
+    """Refuse a definition for all that can be known to be wrong before the store is changed."""
+    _check_text(context, name, spec)
     if spec.is_agent:
         arguments.check(agents.agent(spec.backend), spec.args)
     else:
@@ -87,7 +127,7 @@ def check(context: Context, name: str, spec: Spec, conversation: str | None = No
                     f"{option} is only for agents, and this is a {spec.backend}", "name one with --agent"
                 )
     env = environment.resolve(name, spec).whole()
-    runs.check(spec, env)
+    runs.check(present, env)
     if old is None or (old.trust, old.directory, old.backend) != (spec.trust, spec.directory, spec.backend):
         trust.check(context, spec, env)
     _check_limits(context, spec, old)
@@ -127,6 +167,13 @@ def _check_conversation(context: Context, spec: Spec, conversation: str, env: Ma
         )
 
 
+def refuse_taken_name(context: Context, name: str) -> None:
+    if records.id_of(context.db, values.printable(name)) is not None:
+        raise BadInputError(
+            f"a session named {name} exists already", f"choose another name, or change it with: hostagent set {name}"
+        )
+
+
 def create(
     context: Context,
     session: Session,
@@ -143,21 +190,34 @@ def create(
         return prompts.enqueue(record, prompt._replace(any_run=True), False, now) if prompt else record
 
     with context.db.transaction():
-        if records.id_of(context.db, name) is not None:
-            raise BadInputError(
-                f"a session named {name} exists already",
-                f"choose another name, or change it with: hostagent set {name}",
-            )
+        refuse_taken_name(context, name)
         for other in records.in_conversation(context.db, session.conversation.id) if session.conversation.id else []:
             raise BadInputError(
                 f"conversation {session.conversation.id} belongs to the session {other.name}",
                 f"use that session, or remove it first: hostagent rm {other.name}",
             )
+        if session.worktree.path:
+            from hostagent.service import worktrees
+
+            worktrees.refuse_shared(session.worktree, records.select(context.db))
         conversation = session.conversation._replace(had_turn=bool(session.conversation.id))
         session = session._replace(
             conversation=conversation, quiet_at=now.clock, quiet_wall=now.wall, state_wall=now.wall
         )
         return context.change(records.create(context.db, session, spec).id, furnish)
+
+
+def warn_of_sharing(context: Context, record: Record) -> None:
+    """Say so if a new agent has its checkout in common with other agents."""
+    if not record.spec.is_agent or record.session.worktree.path or not (top := git_files.root(record.spec.directory)):
+        return
+    agents = [x for x in records.select(context.db) if x.id != record.id and x.spec.is_agent and not x.damage]
+    if names := [x.name for x in agents if git_files.root(x.spec.directory) == top]:
+        listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+        context.observer.warn(
+            f"{record.name} shares the checkout {top} with {listed}, so they may overwrite each other's work; "
+            "add --worktree gives a session its own"
+        )
 
 
 def was_done(context: Context, name: str, lease: Lease | None) -> bool:
@@ -170,8 +230,9 @@ def differences(old: Spec, new: Spec) -> list[str]:
     return list(dict.fromkeys("env" if field == "inherited" else field for field in changed))
 
 
-def describe_change(old: Spec, new: Spec) -> list[str]:
+def describe_change(earlier: Record, record: Record) -> list[str]:
     """Return each difference in words. A variable is named, and its value is never shown."""
+    old, new = earlier.spec, record.spec
     before, after = {**old.inherited, **old.env}, {**new.inherited, **new.env}
     changes = [
         f"{name} is {'set' if name not in before else 'replaced' if name in after else 'erased'}"
@@ -185,6 +246,8 @@ def describe_change(old: Spec, new: Spec) -> list[str]:
         if was != value:
             shown = ["off" if x in (None, False) else "on" if x is True else option.show(x) for x in (value, was)]
             changes.append("{} is {} (it was {})".format(field.replace("_", "-"), *shown))
+    if (setup := record.session.worktree.setup) != earlier.session.worktree.setup:
+        changes.append(f"the set-up command is {setup or 'off'}")
     return changes
 
 

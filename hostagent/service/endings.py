@@ -14,10 +14,11 @@ from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Evidence
 from hostagent.model.record import Record
 from hostagent.model.terminal import Snapshot
+from hostagent.model.worktrees import KEPT
 from hostagent.policy import endings, reconcile, runs
 from hostagent.service import scrollback, turns
 from hostagent.service.context import Context
-from hostagent.store import records
+from hostagent.store import history, records
 
 
 def ask_systemd(context: Context, record: Record, manager: int | None = None) -> Evidence:
@@ -128,6 +129,33 @@ def expect(context: Context, record: Record) -> bool:
 
 def forget(context: Context, session_id: int) -> bool:
     """Remove a session that is down, and erase what it stored. Return False if the session is needed again."""
+    if not context.load(session_id).session.worktree.path:
+        return _erase(context, session_id)
+    from hostagent.policy import worktrees
+    from hostagent.service import worktree_removal
+
+    def give_up(record: Record) -> Record:
+        """Refuse prompts and leases from here on. A `start` that still gets in has the worktree made again."""
+        may_go = reconcile.may_forget(record, context.settings, context.now())
+        return worktrees.unmade(record).with_intent(stopped=True) if may_go else record
+
+    with worktree_removal.alone(context, session_id):
+        record = context.change(session_id, give_up)
+        if not reconcile.may_forget(record, context.settings, context.now()):
+            return False
+        fate = worktree_removal.dispose(context, record)
+        context.change(session_id, lambda x: x.noting(*fate))
+        return _erase(context, session_id)
+
+
+def kept_worktree(context: Context, record: Record) -> str | None:
+    """Return where the worktree of a forgotten session is kept, and why. None means that nothing is kept."""
+    last = history.events(context.db, 10, record.id) if record.session.worktree.path else []
+    fates = [x for x in last if x.kind in ("worktree", KEPT)]
+    return fates[-1].text if fates and fates[-1].kind == KEPT else None
+
+
+def _erase(context: Context, session_id: int) -> bool:
     with context.db.transaction():
         record = context.load(session_id)
         if not record.damage:

@@ -9,6 +9,7 @@ import yaml
 from hostagent.config import options
 from hostagent.model.record import Record
 from hostagent.model.session import Spec
+from hostagent.model.worktrees import Worktree
 from hostagent.service import definitions, views
 from hostagent.service.context import Context
 
@@ -25,14 +26,16 @@ def write(found: Sequence[Record]) -> str:
 
 
 def content(found: Sequence[Record]) -> dict[str, object]:
-    return {"sessions": {record.name: _entry(record.spec) for record in found}}
+    return {"sessions": {record.name: _entry(record.spec, record.session.worktree) for record in found}}
 
 
-def _entry(spec: Spec) -> dict[str, object]:
+def _entry(spec: Spec, worktree: Worktree) -> dict[str, object]:
+    spec = spec._replace(directory=worktree.source or spec.directory)
     agent = spec.backend if spec.is_agent and spec.program == spec.backend else None
     words = [] if definitions.is_login_shell(spec) else [*spec.args] if agent else [spec.program, *spec.args]
     usual = definitions.new_spec(agent, words, "", {})
-    entry = {"agent": agent, "args" if agent else "command": words, "env": sorted(spec.env)}
+    entry: dict[str, object] = {"agent": agent, "args" if agent else "command": words, "env": sorted(spec.env)}
+    entry |= {"worktree": bool(worktree.path), "branch": worktree.branch, "setup": worktree.setup}
     return {key: value for key, value in entry.items() if value} | {
         field: option.show(getattr(spec, field))
         for field, option in options.OPTIONS.items()

@@ -42,7 +42,7 @@ def has_come_up(context: Context, view: View, before: Record) -> bool:
             f"{name} did not come up: {cause}",
             f"{sequel}; mend it with hostagent set, or remove it with: hostagent rm {name}",
         )
-        error.output = session.history.output if ran else ""
+        error.output = session.history.output if ran or session.worktree.is_pending else ""
         raise error
     if run is None or view.pid is None:
         return view.state in ("finished", "parked")

@@ -10,7 +10,7 @@ from hostagent.host.systemd import systemctl, unit_names
 from hostagent.model.errors import BadInputError, HostagentError, NoSuchSessionError, NotYetError
 from hostagent.model.record import Record
 from hostagent.model.session import Spec
-from hostagent.policy import intent, prompts, status
+from hostagent.policy import intent, prompts, status, worktrees
 from hostagent.service import callers, endings, readiness, reports, views, waiting
 from hostagent.service.context import Context
 from hostagent.service.views import Selection, View
@@ -25,6 +25,7 @@ class Change(NamedTuple):
     words: Sequence[str] | None = None  # the agent's extra arguments, or the whole command
     env: Mapping[str, str | None] = {}  # None takes the caller's value
     unset_env: Sequence[str] = ()
+    setup: str | None = None  # a worktree's new set-up command, or "off"
 
 
 class Changed(NamedTuple):
@@ -70,18 +71,26 @@ def redefine(context: Context, selection: Selection, change: Change) -> list[Cha
             raise error.about(f"cannot change {before[0].name}")
     for record in before:
         try:
-            definitions.check(context, record.name, _changed(record.spec, change), old=record.spec)
+            if change.setup and not record.session.worktree.path:
+                raise BadInputError("--setup is only for a session with a worktree", "leave it out")
+            definitions.check_change(context, record, _changed(record.spec, change))
         except BadInputError as error:
             raise error.about(f"cannot change {record.name}") from None
     views.confirm(context, "Change", selection, found)
+
+    def change_one(record: Record) -> Record:
+        if change.setup:
+            record = worktrees.with_setup(record, None if change.setup == "off" else change.setup)
+        return definitions.redefine(record, _changed(record.spec, change))
+
     with context.db.transaction():
-        after = [context.change(x.id, lambda x: definitions.redefine(x, _changed(x.spec, change))) for x in before]
+        after = [context.change(x.id, change_one) for x in before]
     context.db.scrub()
     trust.withdraw_unneeded(context)
     for record in after:
         context.wake(record.id)
     return [
-        Changed(view, definitions.describe_change(old.spec, view.record.spec))
+        Changed(view, definitions.describe_change(old, view.record))
         for old, view in zip(before, views.look(context, after), strict=True)
     ]
 
@@ -94,8 +103,15 @@ def start(context: Context, selection: Selection, timeout: float | None = readin
     for view in found:
         if view.pid is None:
             any(not _is_over(context, view.record.id) for _ in waiting.Wait(5))
+    trees = {x.record.id: x.record.session.worktree for x in found if x.pid is None}
+    lost = {number for number, worktree in trees.items() if worktree.ready and not os.path.lexists(worktree.path)}
+
+    def start_one(record: Record) -> Record:
+        record = intent.start(record, by)
+        return worktrees.lost(record) if record.id in lost else record
+
     with context.db.transaction():
-        started = [context.change(view.record.id, lambda x: intent.start(x, by)) for view in found]
+        started = [context.change(view.record.id, start_one) for view in found]
     for record in started:
         context.wake(record.id)
     errors = [] if timeout is None else readiness.wait_for_each(context, started, timeout)
@@ -140,6 +156,10 @@ def take_down(context: Context, stopped: Sequence[Record]) -> None:
         if failed := by_hand | {unit_names.of(x.name) for x in stopped if x.backoff.crashes or x.backoff.problem}:
             systemctl.attempt(context.paths, "reset-failed", *sorted(failed))
     for record in stopped:
+        if record.session.worktree.is_pending:
+            from hostagent.service.worktrees import stop_setup
+
+            stop_setup(context, record)
         listening = context.wake(record.id)
         if record.run and not (listening and record.name in voided):
             try:
@@ -151,8 +171,11 @@ def take_down(context: Context, stopped: Sequence[Record]) -> None:
                 raise error.about(f"cannot stop {record.name}") from None
 
 
-def remove(context: Context, selection: Selection, force: bool = False) -> list[str]:
-    """Stop sessions and forget them, and return their names. Transcripts and working files are left alone."""
+def remove(context: Context, selection: Selection, force: bool = False) -> dict[str, str | None]:
+    """Stop sessions and forget them. Return their names, each with the path of its worktree if that is kept.
+
+    Transcripts are left alone, and so are working files, but for a worktree whose work is safe elsewhere.
+    """
     found = (views.select if force else views.select_for_change)(context, selection)
     by = callers.name(context, "rm")
 
@@ -166,18 +189,23 @@ def remove(context: Context, selection: Selection, force: bool = False) -> list[
     views.confirm(context, "Remove", selection, found)
     with context.db.transaction():
         removed = [x.record if x.record.damage else context.change(x.record.id, remove_one) for x in found]
-    finish_removal(context, removed)
-    return [record.name for record in removed]
+    return finish_removal(context, removed)
 
 
-def finish_removal(context: Context, removed: Sequence[Record]) -> None:
-    """Take down and forget sessions whose removal is committed."""
+def finish_removal(context: Context, removed: Sequence[Record]) -> dict[str, str | None]:
+    """Take down and forget sessions whose removal is committed. Return the same as `remove`."""
     take_down(context, removed)
     for record in removed:
         with contextlib.suppress(NoSuchSessionError):
             if not any(endings.forget(context, record.id) for _ in waiting.Wait(10)):
                 raise HostagentError(f"cannot remove {record.name}: it has been started again", "try again")
     endings.after_forgetting(context)
+    kept: dict[str, str | None] = {}
+    for record in removed:
+        if why := endings.kept_worktree(context, record):
+            context.observer.warn(f"{record.name}: {why}")
+        kept[record.name] = record.session.worktree.path if why else None
+    return kept
 
 
 def _has_reached(view: View, states: Sequence[str]) -> bool:
@@ -190,6 +218,7 @@ def wait(context: Context, selection: Selection, until: Sequence[str], timeout: 
     """Wait until each of the sessions has been in one of the states."""
     found = views.select(context, selection)
     left = [view.record for view in found if not _has_reached(view, until)]
+    told = set()
     with waiting.Wait(timeout, context.observer) as polling:
         for _ in polling:
             while left and _has_reached(view := views.look_at(context, left[0].id), until):
@@ -197,6 +226,9 @@ def wait(context: Context, selection: Selection, until: Sequence[str], timeout: 
             if not left:
                 return views.look_again(context, [view.record for view in found])
             polling.what = reports.describe(view)
+            if view.state == "blocked" and polling.what not in told:
+                told.add(polling.what)
+                context.observer.progress(polling.what)
             # Without a deadline, waiting for what only a person can bring about would be for ever.
             if timeout is None and not (status.comes_back(view.record) or view.state == "parked" or view.record.run):
                 break

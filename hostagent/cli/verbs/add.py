@@ -36,6 +36,10 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     shared_options.add_patience(parser)
     output.json_option(parser)
     shared_options.add_definition(parser)
+    worktree = parser.add_argument_group("worktree").add_argument
+    worktree("--worktree", action="store_true", help="run in a new git worktree of the repository in DIR")
+    worktree("--branch", metavar="B", type=checked(options.branch), help="its branch (default: a new one, named NAME)")
+    worktree("--setup", metavar="CMD", type=checked(values.line), help="a shell command to run in it once, first")
     terms = parser.add_argument_group("lease")
     terms.add_argument(
         "--lease", dest="key", metavar="KEY", type=checked(values.lease_key), help="take a lease with it"
@@ -70,6 +74,7 @@ def _run(arguments: argparse.Namespace) -> None:
             arguments.conversation,
             _prompt(arguments),
             leases.terms(arguments.key, arguments.note, arguments.ttl, arguments.done_when, arguments.rm_when_done),
+            options.worktree(arguments.worktree, arguments.branch, arguments.setup),
         )
     except BadInputError as error:
         raise error.about(f"cannot add {arguments.name[:80]}") from None
@@ -86,6 +91,7 @@ VERB = Verb(
     _run,
     """hostagent add api --agent claude -C ~/api --trust --prompt 'Fix the tests'
     hostagent add pr-546 --agent codex -C ~/api --lease pr-546 --prompt-file brief.md
+    hostagent add fix-login --agent claude -C ~/api --worktree --setup 'npm ci'
     hostagent add load -- vmstat 60
     hostagent add scratch""",
     takes_command=True,

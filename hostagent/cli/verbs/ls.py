@@ -60,18 +60,16 @@ def render(found: list[Report], hosts: bool = False) -> str:
             "STATE": x["state"] + (f": {x['reason']}" if x["reason"] else ""),
             "FOR": show_duration(now - reports.wall_of(x["state_since"])),
             "CLIENT": "-" if x["pid"] is None else "attached" if x["attached"] else "background",
+            "BRANCH": x.get("branch") or "-",
             "DIRECTORY": x["directory"] if hosts else _from_home(x["directory"], home),
             "NOTES": _notes(x),
         }
         for x in found
     ]
-    header = [
-        title
-        for title in rows[0]
-        if (title != "HOST" or hosts) and (title != "GROUP" or any(x["group"] for x in found))
-    ]
+    used = {"HOST": hosts, "GROUP": any(x["group"] for x in found), "BRANCH": any(x.get("branch") for x in found)}
+    header = [title for title in rows[0] if used.get(title, True)]
     return output.table(
-        header, [[row[title] for title in header] for row in rows], optional=("DIRECTORY", "GROUP", "BACKEND")
+        header, [[row[title] for title in header] for row in rows], optional=("DIRECTORY", "GROUP", "BACKEND", "BRANCH")
     )
 
 

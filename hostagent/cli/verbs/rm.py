@@ -14,11 +14,11 @@ def _configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    names = sessions.remove(connect(arguments), shared_options.selection(arguments), arguments.force)
+    removed = sessions.remove(connect(arguments), shared_options.selection(arguments), arguments.force)
     if arguments.json:
-        output.print_json([{"name": name, "removed": True} for name in names])
+        output.print_json([{"name": name, "removed": True, "kept_worktree": kept} for name, kept in removed.items()])
     else:
-        output.say("\n".join(f"removed {name}" for name in names) or "no session matches")
+        output.say("\n".join(f"removed {name}" for name in removed) or "no session matches")
 
 
 VERB = Verb(_configure, _run, "hostagent rm api\nhostagent rm --state finished --yes")

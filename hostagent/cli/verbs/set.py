@@ -4,8 +4,9 @@ import argparse
 
 from hostagent.cli import output, shared_options
 from hostagent.cli.console import connect
-from hostagent.cli.verbs import Verb
+from hostagent.cli.verbs import Verb, checked
 from hostagent.config import options
+from hostagent.model import values
 from hostagent.model.errors import BadInputError
 from hostagent.service import reports, sessions
 
@@ -19,6 +20,9 @@ a group or a file. With a NAME, --group moves that session into a group; without
 one, --group selects the sessions of a group."""
     shared_options.add_selection(parser, asks=True, group=False)
     parser.add_argument("--unset-env", metavar="NAME", action="append", default=[], help="forget a stored variable")
+    parser.add_argument(
+        "--setup", metavar="CMD", type=checked(values.line), help="replace a worktree's set-up command, or off for none"
+    )
     shared_options.add_definition(parser)
 
 
@@ -36,7 +40,8 @@ def _run(arguments: argparse.Namespace) -> None:
         selection = selection._replace(group=None)
     elif given.pop("group", "") is None:
         raise BadInputError("without a NAME, --group selects a group, and off is none", "name the sessions")
-    change = sessions.Change(given, arguments.words, shared_options.variables(arguments), arguments.unset_env)
+    variables = shared_options.variables(arguments)
+    change = sessions.Change(given, arguments.words, variables, arguments.unset_env, arguments.setup)
     changed = sessions.redefine(context, selection, change)
     if arguments.json:
         found = [reports.session(context, x.view)._asdict() | {"changes": x.changes} for x in changed]
