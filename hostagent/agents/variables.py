@@ -15,7 +15,7 @@ class Variables(NamedTuple):
 # For every session. The shims of asdf, mise and Volta find their programs by these.
 ALWAYS = (
     "PATH LANG LANGUAGE LC_* ASDF_*DIR ASDF_*_VERSION ASDF_CONFIG_FILE MISE_*_DIR MISE_*_VERSION MISE_*CONFIG_FILE "
-    "MISE_ENV VOLTA_HOME"
+    "MISE_ENV VOLTA_HOME NVM_DIR ASDF_*FILENAME MISE_*FILENAME MISE_*FILENAMES"
 ).split()
 # For every agent. A proxy or a gateway often has a certificate authority of its own.
 CERTIFICATES = "NODE_EXTRA_CA_CERTS SSL_CERT_FILE SSL_CERT_DIR".split()

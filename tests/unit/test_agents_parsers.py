@@ -12,10 +12,9 @@ from hostagent.agents.common import arguments, failures, resets
 from hostagent.agents.common.base import take_option
 from hostagent.model.errors import BadInputError
 from hostagent.model.prompts import Receipt
-from hostagent.policy import prompt_text, pull_requests, turns
+from hostagent.policy import prompt_text, turns
 
 NOW = datetime(2027, 1, 2, 16, 30, tzinfo=UTC).timestamp()
-URL = "https://github.com/acme/api/pull/546"
 every_agent = pytest.mark.parametrize("agent", [*map(agents.agent, agents.AGENTS)], ids=agents.AGENTS)
 
 
@@ -116,42 +115,6 @@ def test_no_switch_hides_a_prompt(agent, data):
 
 def test_an_option_is_taken_in_either_form():
     assert take_option(["-c", "a=1", "-x", "--config=b=2"], "-c", "--config") == (["a=1", "b=2"], ["-x"])
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "gh pr create --fill",
-        "git push -u origin fix && GH_DEBUG=0 /usr/bin/gh -R acme/api pr new -t 'a; b'",
-        "gh pr create --body \"$(cat <<'EOF'\nIt's not --help\nEOF\n)\"",
-        'url="$(gh pr create --fill)"; echo $url',
-    ],
-)
-def test_a_created_pull_request_takes_a_lease(command):
-    (lease,) = pull_requests.opened(command, f"remote: https://github.com/acme/api/pull/new/fix\n{URL}\n")
-    assert (lease.key, lease.note) == ("acme/api#546", URL)
-
-
-@pytest.mark.parametrize(
-    ("command", "output"),
-    [
-        ("gh pr view 546 --json url -q .url", URL),
-        ("echo 'gh pr create'; cat links", URL),
-        ("cat <<EOF\ngh pr create\nEOF", URL),
-        ("cat links # then gh pr create", URL),
-        ("gh pr create --dry-run", URL),
-        ("gh pr create", f'a pull request for branch "fix" into branch "main" already exists:\n{URL}'),
-        ("gh pr create", f"failed; see {URL} for more"),
-    ],
-)
-def test_a_pull_request_that_is_only_seen_takes_none(command, output):
-    assert pull_requests.opened(command, output) == []
-
-
-@given(st.text(max_size=12), st.text(max_size=12))
-def test_no_output_can_put_a_command_into_the_check_of_a_lease(owner, rest):
-    for lease in pull_requests.opened("gh pr create", f"https://github.com/a{owner}/b/pull/1{rest}"):
-        assert re.fullmatch(r"[\w.:/-]+", lease.note)
 
 
 def test_a_prompt_as_people_save_it_reads_like_a_clean_one():

@@ -54,6 +54,7 @@ class Plan(NamedTuple):
     directory: str | None = None  # where to start the agent, if not in the session's directory
     lost_mode: bool = False  # the agent does not come back in `Launch.mode`, so the nudge says that
     no_channel: str = ""  # why this launch has no native channel, although the agent can have one
+    wrapper: Sequence[str] = ()  # a command that is given the program and its arguments, and executes them
 
 
 class Place(NamedTuple):
@@ -100,6 +101,12 @@ def _home_mistakes(homes: Sequence[str]) -> Mistakes:
         yield (), "the last one is the default, so it can name no variable but $HOME"
 
 
+def _dialog_mistakes(data: object) -> Mistakes:
+    from hostagent.agents.common import dialogs
+
+    return dialogs.mistakes(data)
+
+
 class Agent:
     """One subclass for each agent. Its data is in its declaration, and only `plan` and `undo` write files."""
 
@@ -113,7 +120,7 @@ class Agent:
     resume_with: Sequence[str] = declared(())  # a person's arguments to resume $conversation
     options: Options = declared(Options())
     patterns: Annotated[Patterns, REGEX] = declared(Patterns())
-    dialogs: Mapping[str, Any] = declared({})  # how to read, answer and interrupt by keys: see dialogs.py
+    dialogs: Annotated[Mapping[str, Any], _dialog_mistakes] = declared({})  # reading and answering them: see dialogs.py
 
     # What `add` stores, as shell patterns: see variables.py.
     variables: Sequence[str] = declared(())

@@ -98,6 +98,8 @@ class _Reader:
             return [self._as_written(item, key) for item in node.value]
         if isinstance(node, MappingNode):
             return {name: self._as_written(x, f"{key}.{name}") for name, x in self._document.mapping(node, key).items()}
+        if not getattr(node, "style", None) and node.value in ("true", "false"):
+            return _truth(node.value)
         return self._document.value(node, key, self._expanded)
 
     def _items(self, node: Node, key: str, hint: Any, is_regex: bool) -> list[Node]:
