@@ -13,7 +13,7 @@ from hostagent.host import ssh_agent
 from hostagent.host.tmux.server import SESSION, Tmux
 from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
-from hostagent.service import reports, terminals, views
+from hostagent.service import modes, reports, terminals, views
 from hostagent.service.context import Context
 
 USUAL_TERM = "xterm-256color"
@@ -99,6 +99,9 @@ class TmuxClient:
             while client.poll() is None:
                 self._wait(client)
                 self._show_state()
+                # The watchdog may be down, and a terminal also reports a change of focus as a key.
+                with contextlib.suppress(HostagentError, OSError):
+                    modes.read(self._context, self._record, self._tmux, self._tmux.screen)
                 is_known = is_known or self._context.wake(self._record.id)  # the watchdog looks more often meanwhile
             return client.returncode
         finally:

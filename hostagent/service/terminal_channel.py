@@ -230,6 +230,7 @@ def press(context: Context, record: Record, question: Question, keys: Sequence[s
     terminal = _Terminal(context, record)
     if not terminal.keeps_showing(question):
         return False
+    terminal.tmux.mark_keys()
     for index, key in enumerate(keys):
         if not terminal.shows(question):
             raise HostagentError(f"its dialog changed after {index} of the {len(keys)} keys", terminal.attach)

@@ -97,6 +97,19 @@ pane)
         [ ! -s "$HOSTAGENT_RUN/dump.ended" ] || break
     done
     ;;
+keys)
+    # A key is about to reach the agent: see service/modes.py. A reader may take a mark away while the disk is slow.
+    umask 077
+    mark=$HOSTAGENT_MARK.$$
+    folder=${mark%/*}
+    session=${folder%/*}
+    [ -d "$folder" ] || command -p mkdir -p "$folder"
+    until [ -e "$mark" ]; do
+        true >"$mark" && command -p timeout 4 sync "$mark" "$folder" "$session" "${session%/*}" || break
+    done
+    wake=${HOSTAGENT_RUN%/runs/*}/watchdog.wake
+    [ ! -p "$wake" ] || echo "${session##*/}" 1<>"$wake"
+    ;;
 stop)
     # Without a main process the run has ended by itself.
     [ -n "$MAINPID" ] && find_run "$2" || exit 0

@@ -11,7 +11,7 @@ from hostagent.model.errors import HostagentError
 from hostagent.model.observation import Screen, ScreenKind, Signal
 from hostagent.model.record import Record
 from hostagent.policy import prompts, reconcile, screens
-from hostagent.service import turns
+from hostagent.service import modes, turns
 from hostagent.service.context import Context
 
 CURSOR_PAUSE = 0.03
@@ -36,6 +36,7 @@ class Pane:
         self._written = processes.bytes_written(server)
         self._key_seen = time.monotonic() if record.run and record.run.box_seen else None
         self._mode_read: int | None = None  # how much output there had been when the mode was last read
+        self._awaits_pause = False
         self._run = record.run
         self._home = record.conversation.home
         self.token = self._rundir.token
@@ -62,6 +63,11 @@ class Pane:
         """Read all that the agent says without a hook, and return the change that takes that in."""
         context, run, shown = self._context, seen.run, list[Signal | None]()
         in_turn = bool(run and (run.busy or run.asking))
+        is_marked = modes.is_marked(context, seen)
+        self._awaits_pause = False
+        if is_marked:
+            with self._own_command():
+                self._awaits_pause = modes.read(context, seen, self._tmux, lambda: self.look()[1])
         self._run, needs_question = run, bool(run and run.asking and not run.question.handle)
         if self.may_have_new_mode() or needs_question or (self._agent.status_on_screen and in_turn):
             self._mode_read = processes.bytes_read(self._server)
@@ -73,9 +79,14 @@ class Pane:
                 said = Signal("dialog", question=turns.question_shown(screen, self._agent, run.question))
                 said = said if said.question or not run.asking else None
             shown.append(said if in_turn else None)
-            shown += turns.mode_shown(screen, kind, self._agent)
+            if not is_marked and kind in ("empty", "draft"):
+                shown.append(Signal("note", mode=self._agent.read_mode(screen)))
         pid, signals = self._rundir.program(), [signal for signal in shown if signal]
         return turns.listen(seen, self._rundir, pid, context.settings, context.now(), self.look, signals)
+
+    def next_look(self) -> float | None:
+        """Return the seconds until the permission mode is to be read again, while a person's keys have not paused."""
+        return modes.PAUSE / 2 + 0.05 if self._awaits_pause else None
 
     def observe(self, record: Record) -> Record:
         """Look at the screen of an agent that has not shown its input box yet, or shows something else."""
@@ -135,6 +146,8 @@ class Pane:
             kind, _ = self.look(afresh=shown)
             if takes_input and kind == "draft":
                 with self._own_command():
+                    if is_command:
+                        self._tmux.mark_keys()
                     self._tmux.press(self._agent.submit_keys(self._home))
                 return self._await_command(deadline) if is_command else None
             shown, pause = kind == "draft", min(pause * 1.5, 0.5)

@@ -85,6 +85,19 @@ class Tmux:
         """Expand a format for the program's pane."""
         return self.run("display-message", "-p", "-t", PANE, question).removesuffix("\n")
 
+    def swap(self, name: str, expected: Sequence[str], value: str) -> str:
+        """Set a hidden variable of the server if it has an expected value, in one step. Return what it is then."""
+        is_expected = f"#{{m/r:^({'|'.join(expected)})$,#{{{name}}}}}"
+        change = ("if-shell", "-F", is_expected, f"set-environment -gh {name} '{value}'", ";")
+        answer = self.run(*change, "display-message", "-p", "-t", PANE, f"=#{{{name}}}")
+        if not answer:
+            raise HostagentError("its tmux server did not answer", "if that lasts, restart the session")
+        return answer.strip()[1:]
+
+    def mark_keys(self) -> None:
+        """Do what a person's key does first, because hostagent's own keys may change the permission mode too."""
+        self.run("if-shell", "-F", "#{HOSTAGENT_MARK}", 'source-file "$HOSTAGENT_PACKAGE/unit/keys.conf"')
+
     def set_option(self, name: str, text: str, append: bool = False) -> None:
         self.run("set-option", "-ga" if append else "-g", name, text)
 
