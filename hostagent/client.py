@@ -19,6 +19,7 @@ from hostagent.service import (
     apply,
     backup,
     conversations,
+    diff,
     discover,
     doctor,
     export,
@@ -37,6 +38,7 @@ from hostagent.service import (
 from hostagent.service.add import Added
 from hostagent.service.backup import Backup, Restored
 from hostagent.service.context import Context
+from hostagent.service.diff import Diff
 from hostagent.service.discover import Found
 from hostagent.service.doctor import Check
 from hostagent.service.logs import Logs
@@ -168,6 +170,9 @@ class Client:
         ttl: Duration | None = None,
         done_when: str | None = None,
         rm_when_done: bool = False,
+        worktree: bool = False,
+        branch: str | None = None,
+        setup: str | None = None,
         if_absent: bool = False,
         wait: bool = True,
         timeout: Duration = 60,
@@ -187,6 +192,9 @@ class Client:
             conversation,
             None if prompt is None else prompt.encode(errors="surrogatepass"),
             _lease(lease, note, ttl, done_when, rm_when_done),
+            worktree=options.worktree(
+                worktree, _optional("branch", options.branch, branch), _optional("setup", values.line, setup)
+            ),
         )
         with self._open() as context:
             return add.add(context, new, if_absent, _patience(wait, timeout))
@@ -198,11 +206,18 @@ class Client:
         args: Sequence[str] | None = None,
         env: Variables | None = None,
         unset_env: Sequence[str] = (),
+        setup: str | None = None,
         **definition: Unpack[Definition],
     ) -> list[SessionReport]:
         """Change sessions from their next runs. `args` replace the agent's arguments, or the whole command."""
         words = None if args is None else _words("args", args)
-        change = sessions.Change(_options(definition), words, env or {}, _words("unset_env", unset_env))
+        change = sessions.Change(
+            _options(definition),
+            words,
+            env or {},
+            _words("unset_env", unset_env),
+            _optional("setup", values.line, setup),
+        )
         with self._open() as context:
             changed = sessions.redefine(context, _selection(names, where or {}), change)
             return reports.sessions(context, [each.view for each in changed])
@@ -249,6 +264,10 @@ class Client:
         with self._open() as context:
             return list(conversations.read(context, name, last, _optional("since", values.duration, since)))
 
+    def diff(self, name: str, *, stat: bool = False) -> Diff:
+        with self._open() as context:
+            return diff.of(context, name, stat)
+
     def start(
         self, *names: str, wait: bool = True, timeout: Duration = 60, **where: Unpack[Filter]
     ) -> list[SessionReport]:
@@ -276,7 +295,7 @@ class Client:
 
     def rm(self, *names: str, force: bool = False, **where: Unpack[Filter]) -> list[str]:
         with self._open() as context:
-            return sessions.remove(context, _selection(names, where), force)
+            return list(sessions.remove(context, _selection(names, where), force))
 
     def wait(
         self, *names: str, until: State | Sequence[State], timeout: Duration | None = None, **where: Unpack[Filter]

@@ -68,10 +68,18 @@ def run(
     return Result(child.returncode, text, errors.decode(errors="replace"))
 
 
-def version(program: str, env: Mapping[str, str] | None = None, timeout: float = 30) -> str | None:
+def is_shim(program: str) -> bool:
+    """Return whether a version manager's shim stands in for the program. A shim chooses by the working directory."""
+    return os.path.basename(os.path.dirname(program)) == "shims"
+
+
+def version(
+    program: str, env: Mapping[str, str] | None = None, timeout: float = 30, directory: str | None = None
+) -> str | None:
     """Return the number that `PROGRAM --version` prints."""
     match = re.search(
-        r"[0-9]+\.[0-9]+(?:\.[0-9]+)?(?:-[\w.]*\w)?", run([program, "--version"], timeout, env=env).output
+        r"[0-9]+\.[0-9]+(?:\.[0-9]+)?(?:-[\w.]*\w)?",
+        run([program, "--version"], timeout, env=env, directory=directory).output,
     )
     return match[0] if match else None
 

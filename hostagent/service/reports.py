@@ -135,7 +135,7 @@ def session(context: Context, view: View) -> SessionReport:
         detail=detail(view),
         question=question(asked) if (asked := questions.current(record)) else None,
         channel=record.run.channel if record.run and view.pid and spec.is_agent else None,
-        branch=record.session.worktree.branch or None,
+        branch=_branch(record) if record.session.worktree.path else None,
         pid=view.pid,
         host=os.uname().nodename,
         group=spec.group,
@@ -156,6 +156,13 @@ def session(context: Context, view: View) -> SessionReport:
         leases=[lease(record, each, now) for each in record.leases],
         receipts=[receipt(record.name, each) for each in record.receipts if each.state != "confirmed"],
     )
+
+
+def _branch(record: Record) -> str:
+    """Return the branch that the session's worktree is on now. The agent may have switched it."""
+    from hostagent.host import git_files
+
+    return git_files.head(record.session.worktree.path) or record.session.worktree.branch
 
 
 def question(asked: Question) -> QuestionReport:

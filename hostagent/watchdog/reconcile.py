@@ -1,13 +1,16 @@
 """One pass over one session: observe, decide, apply."""
 
+import shlex
 from collections.abc import Callable
 
 from hostagent import agents
 from hostagent.host import files
 from hostagent.host.systemd.bus import Manager
+from hostagent.model.debts import Alarm
 from hostagent.model.errors import HostagentError, NoSuchSessionError, StoreReplacedError
 from hostagent.model.record import Record
 from hostagent.model.session import Phase
+from hostagent.model.worktrees import KEPT
 from hostagent.policy import pacing, reconcile
 from hostagent.policy.reconcile import AGAIN, Hold, Step
 from hostagent.policy.turns import find_channel
@@ -187,4 +190,8 @@ class Reconciler:
     def _forget(self, record: Record) -> Hold:
         endings.forget(self._context, record.id)
         endings.after_forgetting(self._context)
+        if record.intent.remove == "when-idle" and (kept := endings.kept_worktree(self._context, record)):
+            self.jobs.raise_alarm(
+                record, Alarm(KEPT, kept, f"git -C {shlex.quote(record.session.worktree.path)} status")
+            )
         return AGAIN

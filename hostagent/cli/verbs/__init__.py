@@ -33,6 +33,7 @@ VERBS = {
     "events": "show the log of decisions",
     "logs": "show a session's scrollback, whether it runs or not",
     "read": "show an agent's conversation, whether it runs or not",
+    "diff": "show what a session has changed in its repository",
     "attach": "open a session in this terminal",
     "start": "start sessions that are down",
     "stop": "stop sessions; they stay down across reboots",
