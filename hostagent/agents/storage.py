@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Mapping, Sequence
 from typing import Protocol, cast
 
+from hostagent import agents
 from hostagent.agents.common.base import Place
 
 SWEEPING = ("claude", "gemini")  # they delete transcripts that have not been used for some days
@@ -49,7 +50,10 @@ class Trust(Protocol):
 
 
 def conversations(agent: str) -> Conversations:
-    return cast(Conversations, _module(agent))
+    from hostagent.agents.common.generic.agent import Generic
+
+    found = agents.agent(agent)
+    return found.transcript if isinstance(found, Generic) else cast(Conversations, _module(agent))
 
 
 def sweeping(agent: str) -> Sweeping:

@@ -4,14 +4,12 @@ import glob
 import os
 import shutil
 
-from hostagent import agents
 from hostagent.agents import storage
-from hostagent.agents.common.base import Place
 from hostagent.agents.opencode import storage as opencode
 from hostagent.host import files
 from hostagent.model.errors import HostagentError
 from hostagent.model.record import Record
-from hostagent.service import environment, transcripts
+from hostagent.service import conversations, transcripts
 from hostagent.service.context import Context
 
 _ROWS = "opencode.db"
@@ -24,7 +22,7 @@ def folder_of(record: Record) -> str:
 
 def sources(context: Context, record: Record, scratch: str) -> dict[str, str]:
     """Return the files that hold the session's conversation, by their names in an archive. A failure is a warning."""
-    if not (place := _place(record)):
+    if not (place := conversations.place(record)):
         return {}
     backend, conversation = record.spec.backend, place.conversation or ""
     try:
@@ -53,7 +51,7 @@ def names(record: Record, unpacked: str) -> list[str]:
 def put(record: Record, unpacked: str, old_directory: str, state: str, replaced: str) -> None:
     """Put the conversation where the agent looks for it. A file that this replaces goes to the folder `replaced`."""
     source, backend = f"{unpacked}/{folder_of(record)}", record.spec.backend
-    if not (names(record, unpacked) and (place := _place(record))):
+    if not (names(record, unpacked) and (place := conversations.place(record))):
         return
     if backend == "opencode":
         opencode.merge(place, f"{source}/{_ROWS}", old_directory)
@@ -64,15 +62,6 @@ def put(record: Record, unpacked: str, old_directory: str, state: str, replaced:
     for folder in (source, *kept):
         for name in transcripts.names(backend, place.conversation or "", folder):
             _put_file(f"{folder}/{name}", f"{target}/{name}", f"{replaced}/{folder_of(record)}/{name}")
-
-
-def _place(record: Record) -> Place | None:
-    spec = record.spec
-    if not (spec.is_agent and transcripts.is_id(record.conversation.id)):
-        return None
-    if not (home := record.conversation.home):  # it has taken over a conversation, and has not run yet
-        home = agents.agent(spec.backend).home(environment.resolve(record.name, spec._replace(env_file=None)).whole())
-    return transcripts.place(record, os.path.join(spec.directory, home))
 
 
 def _put_file(source: str, target: str, aside: str) -> None:

@@ -77,6 +77,7 @@ def resolve(name: str, spec: Spec) -> Environment:
     """Return the environment of a run. The last place that has a variable wins, and an account is taken whole."""
     file = _env_file(spec)
     values, unset = {**spec.inherited, **file, **spec.env}, list(_markers())
+    unset += agents.agent(spec.backend).markers if spec.is_agent and spec.backend not in agents.AGENTS else ()
     for group in _groups(spec):
         if (chosen := accounts.choose(group, _own(), spec.inherited, file, spec.env)) is not None:
             values = without(values, group.members(values)) | chosen

@@ -96,7 +96,9 @@ def _describe(paths: Paths, family: Sequence[Process]) -> Outsider | None:
 def find(paths: Paths) -> list[Outsider]:
     interactive = (
         family
-        for family in _families(agents.AGENTS)
+        for family in _families(
+            [name for name in agents.names() if not agents.agent(name).declaration.trouble or name in agents.AGENTS]
+        )
         if arguments.is_interactive(agents.agent(family[0].agent), family[0].argv[1:])
     )
     return [found for family in interactive if (found := _describe(paths, family))]

@@ -28,6 +28,7 @@ def is_interactive(agent: Agent, args: Sequence[str]) -> bool:
 
 
 def check(agent: Agent, args: Sequence[str]) -> None:
+    agent.need_valid()
     options = agent.options
     for word, is_option in _parts(args, options):
         if word in options.conversations:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 from hostagent.agents.common.declarations import REGEX, Declaration, Mistakes, declared
 from hostagent.model.errors import HostagentError
@@ -110,6 +110,7 @@ def _dialog_mistakes(data: object) -> Mistakes:
 class Agent:
     """One subclass for each agent. Its data is in its declaration, and only `plan` and `undo` write files."""
 
+    required: ClassVar[Sequence[str]] = ()  # the keys that its declaration must have
     # `agents.agent` sets these two.
     name: str  # also the name of its program
     declaration: Declaration

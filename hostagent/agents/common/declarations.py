@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin
 
 from hostagent import __version__
 from hostagent.host import files
-from hostagent.model.errors import FileProblemsError, HostagentError
+from hostagent.model.errors import FileProblemsError
 
 Value = TypeVar("Value")
 
@@ -26,8 +26,8 @@ Mistakes = Iterable[tuple[Sequence[str | int], str]]  # each has the keys and in
 class Declaration:
     """One file as it is now. It is read when a value is first needed."""
 
-    def __init__(self, path: str, kind: type, copy: Callable[[], str | None], required: Collection[str] = ()) -> None:
-        """`kind` is the agent's class, and `copy` returns where the checked copy is kept."""
+    def __init__(self, path: str, kind: type, copy: Callable[[], tuple[str, bool]], required: Collection[str]) -> None:
+        """`kind` is the agent's class, and `copy` returns the checked copy's path, and whether it may be written."""
         self.path, self.stamp = path, stamp(path)
         self._kind, self._copy, self._required = kind, copy, required
         self._read: dict[str, Any] | None = None
@@ -37,7 +37,7 @@ class Declaration:
         return cast(Mapping[str, Any], self._content()["values"])
 
     @property
-    def trouble(self) -> HostagentError | None:
+    def trouble(self) -> FileProblemsError | None:
         """Return the file's mistakes, or None if it has none."""
         problems = self._content()["problems"]
         return FileProblemsError(problems, f"put a valid declaration in {self.path}") if problems else None
@@ -48,8 +48,8 @@ class Declaration:
         return self._read
 
     def _load(self) -> dict[str, Any]:
-        copy, kept = self._copy(), dict[str, Any](stamp=None, values={}, problems=[])
-        with contextlib.suppress(OSError, ValueError, TypeError), open(copy or "", "rb") as file:
+        (copy, may_write), kept = self._copy(), dict[str, Any](stamp=None, values={}, problems=[])
+        with contextlib.suppress(OSError, ValueError, TypeError), open(copy, "rb") as file:
             kept |= json.load(file)
         if kept["stamp"] == self.stamp:
             return kept
@@ -58,7 +58,7 @@ class Declaration:
         values, problems = declaration_file.read(self.path, schema(self._kind), self._required)
         content = {"stamp": self.stamp, "values": kept["values"] if problems else values, "problems": problems}
         with contextlib.suppress(OSError):  # a full disk or a sandbox costs only the short cut
-            if copy:
+            if may_write and (content["values"] or os.path.exists(self.path)):
                 os.makedirs(os.path.dirname(copy), 0o700, exist_ok=True)
                 files.replace(copy, json.dumps(content), sync=False)
         return content

@@ -11,7 +11,7 @@ from hostagent.model.errors import FileProblemsError, HostagentError
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.service.context import spool
-from hostagent.service.doctor import channels, machine, metrics, notifications, sessions, store
+from hostagent.service.doctor import channels, declarations, machine, metrics, notifications, sessions, store
 from hostagent.service.doctor.findings import Finding, Findings
 
 
@@ -52,6 +52,7 @@ class _Examination:
         self._check("store", self._read_store)
         self._check("runs", lambda: store.strays(paths, self._records))
         found = [record for record in self._records if not record.damage]
+        self._check("declared", lambda: declarations.examine(found))
         self._check("sessions", lambda: sessions.runnable(found), *([] if found else ["store"]))
         self._check("agents", lambda: sessions.versions(found))
         self._check(

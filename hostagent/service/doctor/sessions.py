@@ -55,7 +55,7 @@ def versions(found: Sequence[Record]) -> Findings:
     users: dict[tuple[str, str], list[Record]] = {}
     for record in (x for x in found if x.name in located):
         users.setdefault((record.spec.backend, located[record.name]), []).append(record)
-    for name in agents.AGENTS:
+    for name in agents.names():
         if program := programs.find(name, os.environ.get("PATH", os.defpath)):
             users.setdefault((name, program), [])
     with ThreadPoolExecutor(4) as pool:
@@ -92,7 +92,7 @@ def hooks(paths: Paths, found: Sequence[Record], unheard: Collection[int]) -> Fi
     located, _ = launchable(theirs := [x for x in found if x.spec.is_agent])
     own = {"HOME": paths.home, **os.environ}
     places = [(x.spec.backend, _env(x), x.spec.directory) for x in theirs if x.name in located]
-    places += [(name, own, "/") for name in agents.AGENTS if programs.find(name, own.get("PATH", os.defpath))]
+    places += [(name, own, "/") for name in agents.names() if programs.find(name, own.get("PATH", os.defpath))]
     switches = (hook_switches.turned_off(agents.agent(name), env, at) for name, env, at in places)
     problems = [
         Finding("failed", f"turned off by {key} in {path}", "remove that key, then restart the agent's sessions")

@@ -1,0 +1,1 @@
+"""An agent that its declaration alone describes. docs/declarations.md explains each key."""
