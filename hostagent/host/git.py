@@ -63,6 +63,11 @@ class Git:
     def refs(self, *patterns: str) -> list[str]:
         return self.call("for-each-ref", "--format=%(refname)", *patterns).split("\n")[:-1]
 
+    def remote_branch(self, branch: str) -> str | None:
+        """Return the ref of a remote's branch of this name. Of several, origin's wins."""
+        found = [x for x in self.refs(f"refs/remotes/*/{branch}") if x.split("/", 3)[-1] == branch]
+        return min(found, key=lambda x: not x.startswith("refs/remotes/origin/"), default=None)
+
     def checkouts(self) -> dict[str, str | None]:
         """Return the branch of each of the repository's worktrees, by path."""
         found: dict[str, str | None] = {}
@@ -77,7 +82,11 @@ class Git:
 
     def adds_nothing(self, tip: str, target: str) -> bool:
         """Return whether merging `tip` into `target` would leave every file as it is."""
-        return self.answer("merge-tree", "--write-tree", target, tip) == self.line("rev-parse", f"{target}^{{tree}}")
+        # A merge driver of the user's own may settle a conflict by dropping one side, so each is made to fail.
+        drivers = (self.answer("config", "-z", "--name-only", "--get-regexp", r"^merge\..*\.driver$") or "").split("\0")
+        options = [word for name in drivers if name for word in ("-c", f"{name}=false")]
+        merged = self.answer(*options, "merge-tree", "--write-tree", target, tip)
+        return merged == self.line("rev-parse", f"{target}^{{tree}}")
 
     def matching_ignored(self, patterns: str) -> list[str]:
         """Return the files that git ignores and that match a file of patterns."""

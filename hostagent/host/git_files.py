@@ -17,6 +17,10 @@ def root(directory: str) -> str | None:
     return found
 
 
+def is_within(path: str, folder: str) -> bool:
+    return f"{os.path.realpath(path)}/".startswith(f"{os.path.realpath(folder)}/")
+
+
 def read(path: str) -> str:
     """Return the one line of a small file, or nothing if the file cannot be read."""
     try:

@@ -76,15 +76,16 @@ def _lock_reason(worktree: Worktree) -> str:
 
 def _register(git: Git, worktree: Worktree) -> None:
     """Have git enter the worktree in its list, with no files yet. Its lock keeps `git worktree prune` off it."""
-    branch, start = worktree.branch, worktree.tracks or worktree.base
+    branch = worktree.branch
+    # After a restore the repository may be a new clone, which has the branch only on its remote, or not at all.
     if git.commit(f"refs/heads/{branch}"):
         words = [worktree.path, branch]
+    elif pushed := git.remote_branch(branch):
+        words = ["--track", "-b", branch, worktree.path, pushed]
     else:
+        words = ["--no-track", "-b", branch, worktree.path, git.commit(worktree.base) or "HEAD"]
+    if "-b" in words:
         files.remove(f"{worktree.repository}/refs/heads/{branch}.lock")  # left by a power cut
-        pushed = git.refs(f"refs/remotes/*/{branch}")  # the repository may be a new clone, after a restore
-        start = start if worktree.tracks or not pushed else pushed[0]
-        tracking = "--no-track" if start == worktree.base else "--track"
-        words = [tracking, "-b", branch, worktree.path, start if git.commit(start) else "HEAD"]
     os.makedirs(os.path.dirname(worktree.path), 0o700, exist_ok=True)
     locked = ("--lock", "--reason", _lock_reason(worktree))
     git.call("-c", "core.fsync=reference", "worktree", "add", "--quiet", "--no-checkout", *locked, *words)
@@ -96,23 +97,32 @@ def _register(git: Git, worktree: Worktree) -> None:
 
 def _unregister(worktree: Worktree) -> None:
     """Take a worktree that has no files out of git's list. git's own commands refuse one that is half made."""
-    link = os.path.realpath(f"{worktree.path}/.git")
-    files.remove(f"{worktree.path}/.git")
-    with contextlib.suppress(FileNotFoundError):
-        os.rmdir(worktree.path)
-    for admin in glob.glob(f"{glob.escape(worktree.repository)}/worktrees/*"):
-        if target := git_files.read(f"{admin}/gitdir"):
-            is_its = os.path.realpath(os.path.join(admin, target)) == link
-        else:
-            is_its = git_files.read(f"{admin}/locked") == _lock_reason(worktree)
-        if is_its:
-            shutil.rmtree(admin)
+    entries = [x for x in glob.glob(f"{glob.escape(worktree.repository)}/worktrees/*") if _is_entry_of(worktree, x)]
+    if is_own(worktree) or any(git_files.read(f"{x}/{_TOKEN}") != worktree.token for x in entries):
+        files.remove(f"{worktree.path}/.git")
+        with contextlib.suppress(FileNotFoundError):
+            os.rmdir(worktree.path)
+    for admin in entries:
+        shutil.rmtree(admin)
+
+
+def _is_entry_of(worktree: Worktree, admin: str) -> bool:
+    """Return whether a folder of git's list is this worktree's. A power cut may have left any of its files empty."""
+    target, reason = git_files.read(f"{admin}/gitdir"), git_files.read(f"{admin}/locked")
+    if not target:
+        return reason == _lock_reason(worktree)
+    if os.path.realpath(os.path.join(admin, target)) != os.path.realpath(f"{worktree.path}/.git"):
+        return False  # the user may have moved the worktree
+    is_blank = not reason and os.path.exists(f"{admin}/locked")
+    return is_blank or reason == _lock_reason(worktree) or git_files.read(f"{admin}/{_TOKEN}") == worktree.token
 
 
 def _fill(git: Git, worktree: Worktree) -> None:
     for name in ("index.lock", "index"):
         files.remove(mark(worktree, name))
     git.at(worktree.path).call("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+    if not git_files.is_within(worktree.directory, worktree.path):  # or --trust would cover whatever it points at
+        raise HostagentError(f"on its branch, {worktree.within} leads out of the worktree", "name another directory")
     os.makedirs(worktree.directory, exist_ok=True)
     for name in included(git, worktree, worktree.checkout):
         _copy(f"{worktree.checkout}/{name}", worktree.path, name)

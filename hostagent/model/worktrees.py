@@ -14,7 +14,6 @@ class Worktree(NamedTuple):
     repository: str = ""  # the folder that all its worktrees share, such as ~/api/.git
     base: str = ""  # the commit that the session began with
     onto: str = ""  # the ref of the branch that the source was on
-    tracks: str = ""  # the ref of a remote's branch, if the branch is made from one
     owns_branch: bool = False  # the branch did not exist before
     setup: str | None = None
     token: str = ""  # tells the directory that hostagent has made from any other at its path

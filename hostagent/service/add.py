@@ -79,7 +79,7 @@ def add(context: Context, new: NewSession, if_absent: bool = False, timeout: flo
     context.observer.note(f"added {new.name} ({record.spec.backend}); stored variables: {names}")
     if (worktree := record.session.worktree).path:
         context.observer.note(f"its worktree is {values.printable(worktree.path)}, on the branch {worktree.branch}")
-    definitions.warn_of_sharing(context, record)
+    definitions.warn_of_sharing(context, [record])
     view = views.look(context, [record])[0] if timeout is None else readiness.wait_for(context, record, timeout)
     added = Added(True, reports.session(context, view), reports.describe(view))
     try:

@@ -191,8 +191,7 @@ def follow_through(context: Context, steps: Sequence[Step], timeout: float | Non
     )
     for record in added + changed:
         context.wake(record.id)
-    for record in added:
-        definitions.warn_of_sharing(context, record)
+    definitions.warn_of_sharing(context, added)
     if pruned:
         sessions.finish_removal(context, records.reload(context.db, pruned))
     elif changed:

@@ -207,17 +207,20 @@ def create(
         return context.change(records.create(context.db, session, spec).id, furnish)
 
 
-def warn_of_sharing(context: Context, record: Record) -> None:
-    """Say so if a new agent has its checkout in common with other agents."""
-    if not record.spec.is_agent or record.session.worktree.path or not (top := git_files.root(record.spec.directory)):
-        return
-    agents = [x for x in records.select(context.db) if x.id != record.id and x.spec.is_agent and not x.damage]
-    if names := [x.name for x in agents if git_files.root(x.spec.directory) == top]:
-        listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-        context.observer.warn(
-            f"{record.name} shares the checkout {top} with {listed}, so they may overwrite each other's work; "
-            "add --worktree gives a session its own"
-        )
+def warn_of_sharing(context: Context, added: Sequence[Record]) -> None:
+    """Name each checkout that one of these new agents has in common with another agent."""
+    tops = {git_files.root(x.spec.directory) for x in added if x.spec.is_agent and not x.session.worktree.path}
+    sharing: dict[str | None, list[str]] = {top: [] for top in tops if top}
+    for record in records.select(context.db) if sharing else []:
+        if record.spec.is_agent and not (record.damage or record.session.worktree.is_pending):
+            sharing.get(git_files.root(record.spec.directory), []).append(record.name)
+    for top, names in sharing.items():
+        if len(names) > 1:
+            *first, last = names if len(names) <= 6 else [*names[:5], f"{len(names) - 5} more"]
+            context.observer.warn(
+                f"{', '.join(first)} and {last} share the checkout {top}, and may overwrite each other's work; "
+                "add --worktree gives a session its own"
+            )
 
 
 def was_done(context: Context, name: str, lease: Lease | None) -> bool:

@@ -16,7 +16,7 @@ from hostagent.model.record import Record
 from hostagent.model.terminal import Snapshot
 from hostagent.model.worktrees import KEPT
 from hostagent.policy import endings, reconcile, runs
-from hostagent.service import scrollback, turns
+from hostagent.service import modes, scrollback, turns
 from hostagent.service.context import Context
 from hostagent.store import history, records
 
@@ -50,7 +50,7 @@ def foresee(
     """Look at what a run has left behind, and return the change that closes the run."""
     rundir = context.rundir(seen)
     evidence = host_endings.evidence(rundir, dump, known)
-    shown = turns.last_mode(seen, dump, context.settings)
+    shown = modes.last(context, seen, dump)
     last_word = turns.listen(seen, rundir, None, context.settings, context.now(), on_screen=shown)
     quiet = seen.spec.is_agent and agents.agent(seen.spec.backend).exits_quietly
 
@@ -133,12 +133,15 @@ def forget(context: Context, session_id: int) -> bool:
         return _erase(context, session_id)
     from hostagent.policy import worktrees
     from hostagent.service import worktree_removal
+    from hostagent.service.worktrees import stop_setup
 
     def give_up(record: Record) -> Record:
         """Refuse prompts and leases from here on. A `start` that still gets in has the worktree made again."""
         may_go = reconcile.may_forget(record, context.settings, context.now())
         return worktrees.unmade(record).with_intent(stopped=True) if may_go else record
 
+    if (record := context.change(session_id, give_up)).intent.stopped:
+        stop_setup(context, record)
     with worktree_removal.alone(context, session_id):
         record = context.change(session_id, give_up)
         if not reconcile.may_forget(record, context.settings, context.now()):

@@ -9,6 +9,7 @@ from hostagent.host import files, git_files, worktrees
 from hostagent.host.git import TIMEOUT, Git
 from hostagent.model.errors import HostagentError
 from hostagent.model.record import Event, Record
+from hostagent.model.values import printable
 from hostagent.model.worktrees import KEPT, Worktree
 from hostagent.service.context import Context
 from hostagent.service.worktrees import git_for
@@ -43,7 +44,7 @@ def dispose(context: Context, record: Record) -> Event:
     if why:
         with contextlib.suppress(OSError):
             worktrees.release(worktree)
-        return Event(KEPT, f"its worktree is kept in {worktree.path}: {why}")
+        return Event(KEPT, printable(f"its worktree is kept in {worktree.path}: {why}"))
     branch = f"the branch {worktree.branch}"
     fate = f"with {branch}" if _delete_branch(git, record) else f"and {branch} stays"
     return Event("worktree", f"its worktree is removed, {fate}")
@@ -59,13 +60,9 @@ def _why_kept(context: Context, record: Record, git: Git) -> str | None:
         return None
     for other in records.select(context.db):
         used = (other.spec.directory, other.conversation.directory, other.session.worktree.source)
-        if other.id != record.id and any(x and _is_within(x, worktree.path) for x in used):
+        if other.id != record.id and any(x and git_files.is_within(x, worktree.path) for x in used):
             return f"the session {other.name} uses it"
     return _unsaved_files(git.at(worktree.path), worktree) or _unsaved_commits(git.at(worktree.path), record)
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return f"{os.path.realpath(path)}/".startswith(f"{os.path.realpath(folder)}/")
 
 
 def _some(names: Sequence[str]) -> str:
@@ -84,7 +81,7 @@ def _unsaved_files(git: Git, worktree: Worktree) -> str | None:
     if edited := [x for x in unwatched if git.line("hash-object", "--", x) != git.line("rev-parse", f":0:{x}")]:
         return f"changes are hidden from git ({_some(edited)})"
     with worktrees.turn_at(worktree.repository):
-        inner = [os.path.relpath(x, top) for x in git.checkouts() if _is_within(os.path.dirname(x), top)]
+        inner = [os.path.relpath(x, top) for x in git.checkouts() if git_files.is_within(os.path.dirname(x), top)]
     if nested := inner + [x[3:] for x in status if git_files.root(f"{top}/{x[3:]}") == f"{top}/{x[3:-1]}"]:
         return f"it holds another checkout ({nested[0]})"
     if edited := _edited_copies(git, worktree):

@@ -45,10 +45,10 @@ def plan(context: Context, name: str, spec: Spec, wanted: NewWorktree) -> Worktr
         taken = local | remote | {x.branch for x in others if x.repository == repository}
         branch = _free(name, {x.partition("/")[0] for x in taken})
     _check_branch(git, branch, local, in_use)
-    tracks = "" if branch in local else _remote_branch(refs, branch)
-    base = git.commit(f"{_HEADS}{branch}" if branch in local else tracks or "HEAD")
+    base = git.commit(f"{_HEADS}{branch}" if branch in local else git.remote_branch(branch) or "HEAD")
     if base is None:
         raise BadInputError(f"the repository in {spec.directory} has no commit yet", "make a first commit")
+    onto = git.answer("symbolic-ref", "--quiet", "HEAD") or ""
     return Worktree(
         path=_path(context, repository, name, {*in_use, *(x.path for x in others)}),
         branch=branch,
@@ -57,8 +57,7 @@ def plan(context: Context, name: str, spec: Spec, wanted: NewWorktree) -> Worktr
         within=git.line("rev-parse", "--show-prefix").rstrip("/"),
         repository=repository,
         base=base,
-        onto=git.answer("symbolic-ref", "--quiet", "HEAD") or "",
-        tracks=tracks,
+        onto="" if onto == f"{_HEADS}{branch}" else onto,
         owns_branch=branch not in local,
         setup=wanted.setup,
         token=os.urandom(8).hex(),
@@ -84,12 +83,6 @@ def _check_branch(git: Git, branch: str, local: Collection[str], in_use: dict[st
         raise BadInputError(f"the branch {branch} is checked out in {path}", "name another with --branch B")
     for other in (x for x in local if x.startswith(f"{branch}/") or branch.startswith(f"{x}/")):
         raise BadInputError(f"git cannot have a branch {branch} beside {other}", "name another with --branch B")
-
-
-def _remote_branch(refs: Sequence[str], branch: str) -> str:
-    """Return the remote's branch of this name, or nothing. Of several, origin's wins."""
-    found = [x for x in refs if not x.startswith(_HEADS) and x.split("/", 3)[-1] == branch]
-    return min(found, key=lambda x: not x.startswith("refs/remotes/origin/"), default="")
 
 
 def refuse_shared(worktree: Worktree, others: Sequence[Record]) -> None:

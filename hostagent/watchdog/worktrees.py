@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import threading
+import time
 
 from hostagent.host import worktrees
 from hostagent.host.programs import Result
@@ -63,10 +64,11 @@ class Worktrees:
         worktrees.make(git_for(record.name, record.spec, worktree.repository), worktree)
         if worktree.setup and not worktrees.has(worktree, worktrees.SET_UP):
             log = f"{context.paths.session_state(record.id)}/setup.log"
+            deadline = time.monotonic() + SETUP_TIMEOUT
             result = self._set_up(record, log)
             if not status.comes_back(context.load(record.id)):
                 return
-            if result.status == 128 + signal.SIGTERM or (result.status is None and "within" not in result.errors):
+            if result.status in (None, 128 + signal.SIGTERM) and time.monotonic() < deadline:
                 raise HostagentError("its set-up command was cut off", "it is run again")
             if not result.ok:
                 context.change(record.id, lambda x: policy.setup_failed(x, result.verdict, log, _tail(log)))

@@ -75,7 +75,7 @@ def test_agents_that_share_a_checkout_are_told(machine, shop):
         return machine.cli("add", name, "--agent", "claude", "--no-wait", *options).stderr
 
     assert (add("one", "-C", shop), add("apart", "-C", shop, "--worktree")) == ("", "")
-    assert f"two shares the checkout {shop} with one," in add("two", "-C", f"{shop}/src")
+    assert f"one and two share the checkout {shop}," in add("two", "-C", f"{shop}/src")
     sh(machine, shop, "echo new >src/new")
     assert "+++ b/src/new\n" in machine.cli("diff", "two").stdout
 
@@ -131,6 +131,7 @@ def test_a_power_cut_at_any_step_is_repaired(machine, shop):
     machine.power_cut(boot=False)
     # This is what git leaves if it is cut off between two of its own files. It makes `git worktree list` fail.
     sh(machine, shop, f"rm ~/hang; mkdir {tree(machine, 'ref')} .git/worktrees/half; : >.git/worktrees/half/commondir")
+    machine.write(f"{shop}/.git/worktrees/half/locked", "")
     machine.write(f"{shop}/.git/worktrees/half/gitdir", f"{tree(machine, 'ref')}/.git\n")
     machine.boot()
     for name in ("setup", "files", "ref"):
@@ -156,12 +157,14 @@ COMMIT = "echo $PWD >>src/${PWD##*-}; git add .; git commit -qm one; echo 2 >>sr
 SQUASH = "cd ~/shop; git merge -q --squash ${OLDPWD##*-}; git commit -qm squash; "
 SUBMODULE = """git -c protocol.file.allow=always submodule -q add ~/shop.origin lib; git commit -qm lib
 git push -q origin HEAD; cd lib; git switch -qc x; git commit -qm x --allow-empty; git switch -q -"""
+DRIVER = "git config merge.ours.driver true; echo 'app merge=ours' >~/shop/.git/info/attributes; "
 # What is done in a worktree, and then why it is kept, or else whether its branch stays.
 FATES = {
     "untouched": ("mkdir -p build/cache; : >build/cache/x; chmod 500 build/cache", False),
     "pushed": (COMMIT + "git push -q origin HEAD", True),
     "squashed": (COMMIT + SQUASH + "echo rewritten >src/squashed; git commit -qam later", False),
     "afterwards": (COMMIT + SQUASH + "cd -; " + COMMIT, "neither pushed nor merged"),
+    "dropped": (DRIVER + "for x in . ~/shop; do cd $x; pwd >src/app; git commit -qam x; done", "neither"),
     "detached": ("git switch -q --detach; " + COMMIT, "neither pushed nor merged"),
     "untracked": ("git config status.showUntrackedFiles no; : >idea", "not committed (idea)"),
     "hidden": ("git update-index --assume-unchanged src/app; echo 21 >>src/app", "hidden from git (src/app)"),
@@ -195,6 +198,23 @@ def test_a_worktree_goes_only_if_its_work_is_safe(machine, shop):
     assert machine.read(f"{tree(machine, 'untracked')}-2/src/afterwards").count("\n") == 4
     machine.cli("rm", "untracked")
     assert (branches(machine, shop), (tree(machine, "untracked") / "idea").exists()) == (left, True)
+
+
+def test_a_strangers_branch_leads_nothing_out_of_the_worktree(machine, shop):
+    links = "git rm -qr src; ln -s ~/outside src; ln -s ~/outside/env .env; git add -f .env src; git commit -qm links"
+    sh(machine, shop, f"mkdir ~/outside; git switch -q --detach; {links}; git push -q origin HEAD:refs/heads/theirs")
+    sh(machine, shop, "git switch -q main; echo KEY=1 | tee .env >src/.env")
+    machine.cli(*words("a", shop, "--branch", "theirs"))
+    assert sh(machine, tree(machine, "a"), "git rev-parse --abbrev-ref @{upstream}") == "origin/theirs\n"
+    assert os.listdir(machine.home / "outside") == []
+    sh(machine, shop, "git branch inside origin/theirs")
+    inside = machine.cli(*words("b", f"{shop}/src", "--branch", "inside"), check=False)
+    assert (inside.returncode, "src leads out of the worktree" in inside.stderr) == (1, True)
+
+    machine.cli("stop", "a")
+    sh(machine, shop, f"rm -r {tree(machine, 'a')}; mkdir {tree(machine, 'a')}")
+    machine.cli("rm", "a", "b")
+    assert (os.listdir(tree(machine, "").parent), (machine.home / "outside").exists()) == (["shop-a"], True)
 
 
 def test_rm_when_done_says_where_it_has_kept_a_worktree(machine, shop):
