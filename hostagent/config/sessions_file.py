@@ -33,8 +33,8 @@ class Declaration(NamedTuple):
 
 
 def _agent(text: str) -> str:
-    if text.lower() not in agents.AGENTS:
-        raise ValueError(f"expected one of {', '.join(agents.AGENTS)}")
+    if text.lower() not in agents.names():
+        raise ValueError(f"expected one of {', '.join(agents.names())}")
     return text.lower()
 
 

@@ -32,7 +32,7 @@ LARGEST_STRING = 2**17 - 1  # the kernel's limit for one argument or variable
 def new_spec(agent: str | None, words: Sequence[str], directory: str, environ: Mapping[str, str]) -> Spec:
     """Make a definition. `words` are the agent's extra arguments, or else the command. No words mean a login shell."""
     named = os.path.basename(words[0]) if words and not agent else None
-    related = agent or (named if named in agents.AGENTS else None)
+    related = agent or (named if named in agents.names() else None)
     inherited = environment.inherit(environ, related)
     if "PATH" in inherited and not programs.find("hostagent", inherited["PATH"]) and sys.argv[0].endswith("/hostagent"):
         inherited["PATH"] += ":" + os.path.dirname(os.path.abspath(sys.argv[0]))  # for `hostagent lease` inside it

@@ -22,8 +22,8 @@ def _configure(parser: argparse.ArgumentParser) -> None:
         "--agent",
         metavar="A",
         type=str.lower,
-        choices=agents.AGENTS,
-        help=f"{', '.join(agents.AGENTS)}. ARGS are then its extra arguments; "
+        choices=agents.names(),
+        help=f"{', '.join(agents.AGENTS)}, or one that you have declared. ARGS are then its extra arguments; "
         "otherwise they are the command. With no ARGS, the session is a login shell",
     )
     prompt = parser.add_mutually_exclusive_group()
