@@ -40,7 +40,7 @@ test-newest: ## the quick tier on the newest libraries and Python at hand, with 
 # The tests of one file may share a host, so they go to one worker.
 test-slow: .venv ## the slow tiers (throwaway hosts, packages, the real agent CLIs, Prometheus, ntfy)
 	@scripts/need hosts agents monitoring deb rpm package-tests
-	@command -v micromamba >/dev/null || echo 'the ntfy test installs its server with micromamba, which is not on the PATH' >&2
+	@command -v micromamba >/dev/null || echo 'some tests install ntfy and Gitea with micromamba, which is not on the PATH' >&2
 	scripts/root-python .venv $(PYTEST) --numprocesses=$(SLOW_JOBS) --dist=loadfile -m '$(SLOW)' $(ARGS)
 
 test-all: test test-newest test-slow ## all of the above, as CI does

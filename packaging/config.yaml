@@ -69,6 +69,8 @@
 #  check_timeout: 30s
 
 #prompts:
+#  # Use an agent's own programming interface where it has one. Otherwise prompts are typed into its terminal.
+#  native: true
 #  # A prompt that the agent has not acknowledged by then is reported as unconfirmed.
 #  confirm_within: 20s
 #  # A person is told of a prompt that a draft, a dialog or a stopped session has held up for this long.

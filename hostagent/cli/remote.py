@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from hostagent.cli import output, request, verbs
-from hostagent.cli.console import Console
+from hostagent.cli.console import Console, connect
 from hostagent.cli.verbs import ls
 from hostagent.cli.verbs.ls import Report
 from hostagent.host import ssh
 from hostagent.host.ssh import News
 from hostagent.model import values
 from hostagent.model.errors import BadInputError, NoSuchSessionError
-from hostagent.service import waiting
+from hostagent.service import callers, waiting
 
 RETRY_AFTER = 2.0
 # After a boot, sshd answers before the watchdog does.
@@ -34,7 +34,10 @@ def run(given: str, verb: str, words: list[str]) -> int:
         return _attach(hosts, arguments)
     if verb == "ls":
         return _list(hosts, words, arguments)
-    unnamed = verb in ("stop", "restart", "rm", "set") and not arguments.names
+    is_the_users = verb in ("answer", "type") or (verb == "send" and arguments.command)
+    if is_the_users and callers.session_name():  # the other side cannot tell who is asking
+        callers.need_user(connect(arguments), f"run `{verb}{' --command' * (verb == 'send')}` on another host")
+    unnamed = verb in ("stop", "restart", "rm", "set", "interrupt") and not arguments.names
     if (
         unnamed or verb == "restore" or (verb == "setup" and arguments.undo)
     ) and not arguments.yes:  # the other side has no terminal

@@ -49,7 +49,6 @@ def follow(
         raise BadInputError(
             f"{name} is a {record.spec.backend} session, and has no conversation", f"see: hostagent logs {name}"
         )
-    record = context.current(record.id)
     transcript = _transcript(context, record)
     oldest = time.time() - since if since is not None else 0
     if not (transcript and transcript.exists()):

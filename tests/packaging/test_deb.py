@@ -21,7 +21,7 @@ def test_lintian_finds_no_error_and_no_warning():
     run("lintian", "--allow-root", "--fail-on", "error,warning", builds.deb(), timeout=600)
 
 
-def test_it_carries_the_units_the_manual_and_the_monitoring_files(tmp_path):
+def test_it_carries_the_code_the_units_the_manual_and_the_monitoring_files(tmp_path):
     need(builds.unavailable())
     run("dpkg-deb", "--extract", builds.deb(), tmp_path)
     for source, folder in (
@@ -30,6 +30,8 @@ def test_it_carries_the_units_the_manual_and_the_monitoring_files(tmp_path):
         ("deploy/grafana", "usr/share/hostagent/grafana"),
     ):
         run("diff", "--recursive", builds.checkout() / source, tmp_path / folder)
+    installed = tmp_path / "usr/lib/python3/dist-packages/hostagent"
+    run("diff", "--recursive", builds.checkout() / "hostagent", installed)  # with every data file
     for page in (builds.checkout() / "docs").glob("*.md"):
         assert (tmp_path / "usr/share/doc/hostagent" / page.name).read_bytes() == page.read_bytes()
     links = re.findall(r"file:///([^#\s]+)", (ROOT / "deploy/prometheus/hostagent.rules.yml").read_text())
