@@ -15,7 +15,6 @@ from hostagent.host.rundir import RunDir
 from hostagent.host.systemd import journal
 from hostagent.model.errors import BadInputError, FileProblemsError, HostagentError, NoSuchSessionError
 from hostagent.model.record import Event, Record
-from hostagent.model.session import PLAIN_BACKENDS
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.model.values import printable
@@ -24,7 +23,7 @@ from hostagent.service.observer import Observer
 from hostagent.store import guard, hooks, records
 from hostagent.store.database import Database
 
-BACKENDS = agents.AGENTS + PLAIN_BACKENDS
+BACKENDS = agents.BACKENDS
 # Takes a priority, a line and the session's name.
 Log = Callable[[int, str, str], None]
 

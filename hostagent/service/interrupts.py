@@ -53,7 +53,7 @@ def carry_out(context: Context, record: Record) -> bool:
         return False
     token, turns = record.run.token, record.run.turns + (not record.run.in_turn)
     try:
-        if channel := channels.working(context.paths, record):
+        if (channel := channels.working(context.paths, record)) and channel.interrupts:
             channel.interrupt()
         else:
             terminal_channel.interrupt(context, record)

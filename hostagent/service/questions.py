@@ -60,6 +60,6 @@ def answer(context: Context, name: str, given: Answer | None, keys: Sequence[str
 def _give(context: Context, record: Record, question: Question, given: Answer | None, keys: Sequence[str]) -> bool:
     if given is None:
         return terminal_channel.press(context, record, question, keys)
-    if question.handle and (channel := channels.native(context.paths, record)):
+    if question.handle and (channel := channels.native(context.paths, record)) and channel.takes(given):
         return channel.answer(question, given)
     return terminal_channel.answer(context, record, question, given)

@@ -16,6 +16,7 @@ class Channel:
     """How to talk to one live run. A method raises HostagentError if the agent may not have heard it."""
 
     runs_commands = False
+    interrupts = True
 
     def trouble(self) -> str | None:
         """Return why the channel cannot be used now. The watchdog asks this at each pass, so it must be quick."""
@@ -43,6 +44,10 @@ class Channel:
 
     def interrupt(self) -> None:
         raise NotImplementedError
+
+    def takes(self, answer: Answer) -> bool:
+        """Return whether the channel can give this answer. Keys give any other."""
+        return True
 
     def answer(self, question: Question, answer: Answer) -> bool:
         """Answer a question that has a handle, whatever `trouble` says. Return False if it is no longer open."""
