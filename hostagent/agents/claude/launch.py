@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hostagent.agents.claude import reports, storage
-from hostagent.agents.common import transcripts
+from hostagent.agents.claude import Claude, reports, storage
+from hostagent.agents.common import hook_switches, transcripts
 from hostagent.agents.common.base import (
     ALIVE_COMMAND,
     Launch,
@@ -20,25 +20,13 @@ from hostagent.agents.common.base import (
 )
 from hostagent.model.errors import HostagentError
 
-_HOOKS = {
-    "SessionStart": "",
-    "UserPromptSubmit": "",
-    "PermissionRequest": "",
-    "PostToolUse": "Bash",
-    "Stop": "",
-    "StopFailure": "",
-}
-# A first prompt's own hook tells all that SessionStart would, at half the cost to a boot. No matcher tells a resume at
-# launch from /resume, so that is noticed by the end of the old conversation.
-_HOOKS_IF_PROMPTED = _HOOKS | {"SessionStart": "clear|fork", "SessionEnd": "resume"}
 _ALIVE = {"type": "command", "command": ALIVE_COMMAND, "timeout": 10}
 
 _BYPASS = "bypassPermissions"
-_MODES = ("plan", "default", "dontAsk", "acceptEdits", "auto", _BYPASS)
 _SKIP, _ALLOW_SKIP = "--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"
 
 
-def plan(launch: Launch) -> Plan:
+def plan(agent: Claude, launch: Launch) -> Plan:
     state = storage.read_state(storage.state_file(launch.env))
     # Only the last of each of these options counts, so the user's own is merged with ours.
     given, args = take_option(launch.args, "--settings")
@@ -48,18 +36,40 @@ def plan(launch: Launch) -> Plan:
     if launch.briefing and not take_option(args, "--append-system-prompt-file")[0]:
         given, args = take_option(args, "--append-system-prompt")
         args = ["--append-system-prompt", "\n\n".join([*given[-1:], launch.briefing]), *args]
-    theirs, directory = _in_last_directory(_in_last_mode(args, launch.mode), launch)
+    lost_mode = launch.mode not in (None, *agent.modes.values())
+    theirs, directory = _in_last_directory(_in_last_mode(args, "default" if lost_mode else launch.mode), launch)
     conversation = launch.conversation or new_uuid()
     ours = ["--resume" if launch.conversation else "--session-id", conversation]
-    return Plan(
+    # A prompt that is handed over behind a start-up dialog is lost if nobody answers that before the run ends.
+    takes_prompt = _expects_no_dialog(state, launch)
+    planned = Plan(
         [*ours, "--settings", f"{launch.folder}/settings.json", *theirs],
         conversation,
-        files=_with_hooks(settings, _HOOKS),
-        # A prompt that is handed over behind a start-up dialog is lost if nobody answers that before the run ends.
-        if_prompted=_with_hooks(settings, _HOOKS_IF_PROMPTED) if _expects_no_dialog(state, launch) else None,
+        files=_with_hooks(settings, agent.hooks),
+        if_prompted=_with_hooks(settings, {**agent.hooks, **agent.hooks_if_prompted}) if takes_prompt else None,
         directory=directory,
-        lost_mode=launch.mode not in (None, *_MODES),
+        lost_mode=lost_mode,
     )
+    return _with_mod(planned, agent, launch) if launch.native else planned
+
+
+def _with_mod(planned: Plan, agent: Claude, launch: Launch) -> Plan:
+    if policy := hook_switches.first_off(agent.mod_switches, launch.home, launch.directory):
+        return planned._replace(no_channel="mods are turned off by {} in {}".format(*policy))
+    with open(os.path.join(os.path.dirname(__file__), "mod.js"), encoding="utf-8") as source:
+        mod = {
+            "mod/.claude-plugin/plugin.json": '{"name": "hostagent"}',
+            "mod/.claude-plugin/types": "",  # in the place of a folder that would get 1.3 MB of type declarations
+            "mod/hooks/hooks.json": '{"hooks": {}, "modules": ["./mod.js"]}',
+            "mod/hooks/mod.js": source.read(),
+        }
+    args = ["--plugin-dir", f"{launch.folder}/mod", *planned.args]
+    env = {**_unless_set(agent.mod_env, launch), **planned.env}
+    return planned._replace(args=args, env=env, files={**planned.files, **mod})
+
+
+def _unless_set(variables: Mapping[str, str], launch: Launch) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if name not in launch.env}
 
 
 def _in_last_mode(args: Sequence[str], mode: str | None) -> Sequence[str]:
@@ -68,7 +78,7 @@ def _in_last_mode(args: Sequence[str], mode: str | None) -> Sequence[str]:
     if mode is None or (mode == _BYPASS and not may_bypass):
         return args
     rest = without(args, [_SKIP, _ALLOW_SKIP], ["--permission-mode"])
-    return ["--permission-mode", mode if mode in _MODES else "default", *[_ALLOW_SKIP] * may_bypass, *rest]
+    return ["--permission-mode", mode, *[_ALLOW_SKIP] * may_bypass, *rest]
 
 
 def _in_last_directory(args: Sequence[str], launch: Launch) -> tuple[Sequence[str], str | None]:

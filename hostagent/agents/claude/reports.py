@@ -14,8 +14,15 @@ from hostagent.agents.common import marks, transcripts
 from hostagent.agents.common.base import Place
 from hostagent.agents.common.failures import failure, one_line
 from hostagent.host import files
-from hostagent.model.observation import Signal
+from hostagent.model.observation import Signal, SignalKind
+from hostagent.model.questions import Question
 
+_OF_THE_MOD: Mapping[str, SignalKind] = {
+    "Mode": "note",
+    "Dialog": "dialog",
+    "DialogClosed": "answered",
+    "Aborted": "cancelled",
+}
 _AT_REST = ("idle", "shell")  # `shell` is idle with a background shell or a monitor
 _STATES = (*_AT_REST, "busy", "waiting")
 _STATUSES = {
@@ -40,10 +47,13 @@ def read_hook(event: str, payload: Mapping[str, Any], wall: float) -> Signal | N
         return Signal("leaving")
     if event == "PermissionRequest":
         return Signal("dialog", mode=mode)
-    if event == "PostToolUse":
-        output = payload.get("tool_response")
-        output = output.get("stdout") if isinstance(output, dict) else output
-        return Signal("tool", command=payload["tool_input"].get("command"), output=output, mode=mode)
+    if event in _OF_THE_MOD:
+        return Signal(_OF_THE_MOD[event], mode=mode, question=_question(payload) if event == "Dialog" else None)
+    if event in ("PostToolUse", "PostToolUseFailure"):
+        command = payload["tool_input"].get("command") if payload.get("tool_name", "Bash") == "Bash" else None
+        return Signal(
+            "tool", command=command, output=_output(payload.get("tool_response", payload.get("error"))), mode=mode
+        )
     if event == "SessionStart":
         signal = Signal("ready")
     elif inner:
@@ -58,6 +68,22 @@ def read_hook(event: str, payload: Mapping[str, Any], wall: float) -> Signal | N
     else:
         return None
     return signal._replace(conversation=payload.get("session_id"), transcript=payload.get("transcript_path"), mode=mode)
+
+
+def _question(request: Mapping[str, Any]) -> Question:
+    from hostagent.agents.claude import questions
+
+    return questions.of_request(request["tool_name"], request["tool_input"], request["handle"])
+
+
+def _output(response: object) -> str:
+    """Return the text of a tool's result: a command's two streams, an MCP server's blocks, or an error."""
+    if isinstance(response, list):
+        return "\n".join(filter(None, map(_output, response)))
+    if isinstance(response, dict):
+        parts = [response[key] for key in ("stdout", "stderr", "content", "text") if key in response]
+        return _output(parts) if parts or "type" in response else json.dumps(response)
+    return response if isinstance(response, str) else ""
 
 
 def _unwrapped(prompt: str) -> str:

@@ -1,0 +1,98 @@
+title: Claude Code
+homes: $CLAUDE_CONFIG_DIR $HOME/.claude
+login_files: .credentials.json
+resume_with: --resume $conversation
+says_when_ready: true
+mode_on_screen: true
+
+options:
+  switches:
+    --dangerously-skip-permissions --allow-dangerously-skip-permissions --verbose --ide --chrome --no-chrome
+    --strict-mcp-config --disable-slash-commands --mcp-debug --brief --allow-account-switch --ax-screen-reader
+    --exclude-dynamic-system-prompt-sections --restricted
+  lists:
+    --add-dir --allowedTools --allowed-tools --disallowedTools --disallowed-tools --tools --mcp-config --betas --file
+  conversations: -r --resume -c --continue --fork-session --session-id --from-pr --teleport
+  headless:
+    -p --print --bg --background --cloud --environment --desktop -v --version -h --help accept-program agents attach
+    auth auto-mode doctor gateway import install logs mcp plugin plugins purge respawn rm setup-token stop kill
+    ultrareview update upgrade
+  unwatched: --bare --safe-mode --no-session-persistence --tmux
+
+variables:
+  CLAUDE_CONFIG_DIR ANTHROPIC_*MODEL ANTHROPIC_*_AWS_REGION DISABLE_AUTOUPDATER DISABLE_TELEMETRY
+  DISABLE_ERROR_REPORTING CLAUDE_CODE_DISABLE_* CLAUDE_CODE_MAX_* CLAUDE_CODE_USE_* CLAUDE_CODE_CLIENT_CERT
+  CLAUDE_CODE_CLIENT_KEY*
+accounts:
+  - keys:
+      ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN ANTHROPIC_PROFILE ANTHROPIC_AWS_API_KEY
+      ANTHROPIC_FOUNDRY_API_KEY ANTHROPIC_FOUNDRY_AUTH_TOKEN
+    routes:
+      ANTHROPIC_BASE_URL ANTHROPIC_*_BASE_URL ANTHROPIC_FOUNDRY_RESOURCE CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_MANTLE
+      CLAUDE_CODE_USE_ANTHROPIC_AWS CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD
+      CLAUDE_CODE_USE_FOUNDRY CLAUDE_CODE_USE_GATEWAY
+    extras:
+      ANTHROPIC_CUSTOM_HEADERS CLAUDE_CODE_SKIP_*_AUTH ANTHROPIC_*WORKSPACE_ID ANTHROPIC_GOOGLE_CLOUD_*
+      ANTHROPIC_BEDROCK_*
+clouds:
+  aws: CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_MANTLE CLAUDE_CODE_USE_ANTHROPIC_AWS
+  google: CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD
+markers:
+  CLAUDECODE CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID CLAUDE_CODE_SSE_PORT
+  CLAUDE_CODE_RESUME_INTERRUPTED_TURN
+
+hook_switches:
+  - key: allowManagedHooksOnly
+    off: true
+    files: /etc/claude-code/managed-settings.d/*.json /etc/claude-code/managed-settings.json {home}/remote-settings.json
+  - key: disableAllHooks
+    off: true
+    files:
+      /etc/claude-code/managed-settings.d/*.json /etc/claude-code/managed-settings.json {home}/remote-settings.json
+      {directory}/.claude/settings.local.json {directory}/.claude/settings.json {home}/settings.json
+# Under the first of these, Claude Code refuses to start with --plugin-dir. Under the second, it leaves the mod out.
+mod_switches:
+  - key: disableSideloadFlags
+    off: true
+    files: /etc/claude-code/managed-settings.d/*.json /etc/claude-code/managed-settings.json {home}/remote-settings.json
+  - key: allowManagedModsOnly
+    off: true
+    files: /etc/claude-code/managed-settings.d/*.json /etc/claude-code/managed-settings.json {home}/remote-settings.json
+# A thread of its own for mods would cost 8 MB.
+mod_env:
+  CLAUDE_CODE_HOOKS_SAME_THREAD: '1'
+
+hooks:
+  SessionStart: ''
+  UserPromptSubmit: ''
+  PermissionRequest: ''
+  PostToolUse: Bash|mcp__.*
+  PostToolUseFailure: Bash|mcp__.*
+  Stop: ''
+  StopFailure: ''
+# A first prompt's own hook tells all that SessionStart would, at half the cost to a boot. No matcher tells a resume at
+# launch from /resume, so that is noticed by the end of the old conversation.
+hooks_if_prompted:
+  SessionStart: clear|fork
+  SessionEnd: resume
+
+# The footer's name for each permission mode, and the name that hooks and options have for it.
+modes:
+  plan: plan
+  manual: default
+  don't ask: dontAsk
+  accept edits: acceptEdits
+  auto: auto
+  bypass permissions: bypassPermissions
+mode_pattern: '─{10}(?:\n(?!─{10}).*){0,12}\n +(?:⏸|⏵⏵) ([a-z'' ]+?)(?: mode)? on\b.*(?:\n(?!─{10}).*){0,12}\Z'
+
+# The input box is two rules with the prompt mark between them, and below it only a footer or a status line.
+# A draft that does not fit has "↑ 3 more" in a rule, and may have its mark out of sight.
+fragments:
+  top: '^─{10}.*+\n'
+  bottom: '\n─{3}.*+(?<=─{10})(?:\n(?!─{10}).*+){0,12}\Z'
+patterns:
+  empty: '${top}❯[ \xa0]*${bottom}'
+  draft: '(?:${top}[❯!]|^─+ ↑ \d+ more ─).*+(?:\n(?!─{10}).*+)*${bottom}'
+  login: 'Select login method|Paste code here if prompted|Unable to connect to Anthropic services'
+  dialog: '(?i)enter to (confirm|select|continue)|esc to cancel|Do you want to proceed\?|Choose the text style'

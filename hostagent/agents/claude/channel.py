@@ -1,0 +1,31 @@
+"""Claude Code's native channel, which mod.js serves."""
+
+import re
+import time
+
+from hostagent.agents.common.channel import FifoChannel
+from hostagent.host import processes
+
+# The mod opens a moment after Claude Code has said that it is ready. Nothing tells that mods are off.
+_OPENS_WITHIN = 3.0
+_AFTER_ESC = "after a person's Esc, Claude Code takes only a typed prompt"
+_CLASSIFIED = "in auto and plan mode, only a typed prompt counts as the user's own words"
+
+
+class ModChannel(FifoChannel):
+    runs_commands = True
+
+    def __init__(self, folder: str, heard_wall: float) -> None:
+        super().__init__(folder)
+        self._heard_wall = heard_wall
+
+    def is_coming(self) -> bool:
+        return time.time() - self._heard_wall < _OPENS_WITHIN
+
+    def typing_reason(self) -> str | None:
+        said = processes.read(f"{self.folder}/channel.typing")
+        return None if said == "no" else _AFTER_ESC if said == "stopped" else _CLASSIFIED
+
+    def as_text(self, prompt: str) -> str:
+        """Put a word before a leading slash, with which Claude Code refuses a mod's prompt."""
+        return f"Message: {prompt}" if re.match(r"[\s\ufeff]*/", prompt) else prompt
