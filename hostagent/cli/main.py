@@ -8,6 +8,7 @@ import sys
 
 from hostagent import __version__
 from hostagent.cli import output, verbs
+from hostagent.host.machine import SandboxError
 from hostagent.model.errors import BadInputError, HostagentError
 
 
@@ -41,6 +42,10 @@ def _run(argv: list[str]) -> int:
         from hostagent.cli import request
 
         return request.serve()
+    if argv == ["--relay"]:
+        from hostagent.cli import sandbox
+
+        return sandbox.serve()
     hosts, argv = _hosts(argv)
     if not argv or argv[0] in ("-h", "--help") or argv == ["help"]:
         print(verbs.overview())
@@ -54,7 +59,14 @@ def _run(argv: list[str]) -> int:
 
         return remote.run(hosts, name, words)
     arguments = verbs.parse(name, words)
-    return verbs.load(name).run(arguments) or 0
+    try:
+        return verbs.load(name).run(arguments) or 0
+    except SandboxError:
+        if name != "lease":
+            raise
+        from hostagent.cli import sandbox
+
+        return sandbox.relay(words)
 
 
 def _hosts(argv: list[str]) -> tuple[str | None, list[str]]:

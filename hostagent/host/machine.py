@@ -9,6 +9,30 @@ from hostagent.host.paths import Paths
 from hostagent.model.errors import HostagentError
 
 _MACHINE_ID = "/etc/machine-id"
+_OWN_NAMESPACE = "/proc/self/ns/pid"
+
+
+class SandboxError(HostagentError):
+    def __init__(self) -> None:
+        super().__init__(
+            "cannot look from this sandbox, which hides the sessions' processes",
+            "run it outside the sandbox; in a Codex session, only hostagent lease works inside",
+        )
+
+
+def _need_to_see_sessions(paths: Paths) -> None:
+    """Refuse to work in another PID namespace than the watchdog's, from where every run would look dead.
+
+    A container that has restarted has another one too, but no watchdog yet.
+    """
+    try:
+        if os.readlink(paths.namespace) == os.readlink(_OWN_NAMESPACE):
+            return
+        if "CODEX_THREAD_ID" not in os.environ:
+            os.close(os.open(paths.wake, os.O_WRONLY | os.O_NONBLOCK))
+    except OSError:
+        return
+    raise SandboxError
 
 
 def _owner_file(paths: Paths) -> str:
@@ -50,18 +74,24 @@ def _is_foreign(paths: Paths) -> bool:
 
 
 def check(paths: Paths) -> None:
-    """Refuse a state folder that belongs to another machine."""
+    """Refuse a sandbox, and a state folder that belongs to another machine."""
+    _need_to_see_sessions(paths)
     _is_foreign(paths)
 
 
 def claim(paths: Paths) -> None:
-    """Refuse a state folder that belongs to another machine, and take one that belongs to none."""
+    """Refuse a sandbox, and a state folder that belongs to another machine. Take one that belongs to none."""
+    _need_to_see_sessions(paths)
     if _is_foreign(paths):
         with contextlib.suppress(OSError):  # a full disk must not stop anyone from reading
             files.replace(_owner_file(paths), _identity())
 
 
 def hold(paths: Paths) -> None:
-    """Show other machines that the folder is in use, until this process ends."""
+    """Show other machines that the folder is in use, until this process ends, and sandboxes where it runs."""
+    with contextlib.suppress(OSError):
+        os.makedirs(paths.runtime, 0o700, exist_ok=True)
+        files.remove(paths.namespace)
+        os.symlink(os.readlink(_OWN_NAMESPACE), paths.namespace)
     with contextlib.suppress(OSError):
         fcntl.flock(os.open(_owner_file(paths), os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -55,6 +55,11 @@ class Paths(NamedTuple):
         return f"{self.runtime}/watchdog.folders"
 
     @property
+    def namespace(self) -> str:
+        """The watchdog makes this a link whose text names its PID namespace."""
+        return f"{self.runtime}/watchdog.pids"
+
+    @property
     def last_pass(self) -> str:
         """The watchdog touches this at the end of each of its rounds."""
         return f"{self.runtime}/watchdog.pass"

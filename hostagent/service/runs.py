@@ -15,7 +15,7 @@ from hostagent.model.errors import BadInputError, HostagentError
 from hostagent.model.record import Record
 from hostagent.model.session import Spec
 from hostagent.policy import nudges, runs, status
-from hostagent.service import delivery, environment, scrollback, transcripts, trust, turns
+from hostagent.service import delivery, environment, modes, scrollback, transcripts, trust, turns
 from hostagent.service.context import Context
 from hostagent.store import records
 
@@ -70,6 +70,9 @@ def prepare(context: Context, record: Record) -> str | None:
 
 def _lay_out(context: Context, seen: Record, rundir: RunDir) -> bool:
     spec = seen.spec
+    if (worktree := seen.session.worktree).path and not (worktree.ready and os.path.lexists(worktree.path)):
+        what = "is gone" if worktree.ready else "is not ready"
+        raise HostagentError(f"its worktree {worktree.path} {what}", f"have it made with: hostagent start {seen.name}")
     if survivors := [pid for who in seen.history.leftovers if (pid := processes.living(who))]:
         raise HostagentError(
             f"process {survivors[0]} of its last run has not ended", "it starts when that process is gone"
@@ -83,11 +86,12 @@ def _lay_out(context: Context, seen: Record, rundir: RunDir) -> bool:
     home, resume, plan = _plan(context, seen, rundir, env) if spec.is_agent else ("", False, Plan(spec.args, None))
     last_directory = scrollback.lay_out(context, seen, rundir, env.get("PATH", os.defpath))
     own = {"SSH_AUTH_SOCK": ssh_agent.lay_out(rundir.path), **scrollback.variables(context.settings)}
+    own |= modes.variables(context, seen, rundir)
     rundir.write_environment(changes.unset, {**own, **changes.values, **plan.env})
     if spec.backend == "command":
         rundir.write("children", "")
     withheld = [f"{name}={value}" for name, value in changes.values.items() if name in SHELL_VARIABLES]
-    argv = [*(["/usr/bin/env", *withheld] if withheld else []), program, *plan.args]
+    argv = [*plan.wrapper, *(["/usr/bin/env", *withheld] if withheld else []), program, *plan.args]
     account = environment.account_id(spec, env) if spec.is_agent else ""
     offers_native = spec.is_agent and context.settings.prompts_native and not plan.no_channel
     if offers_native:
@@ -119,6 +123,7 @@ def _basis(record: Record) -> object:
 def _plan(context: Context, record: Record, rundir: RunDir, env: Mapping[str, str]) -> tuple[str, bool, Plan]:
     session, spec = record.session, record.spec
     agent = agents.agent(spec.backend)
+    agent.need_valid()
     home = os.path.join(spec.directory, agent.home(env))
     transcripts.put_back(context, record, home)
     has_turns = bool(session.conversation.id) and agent.has_turns(turns.place(record)._replace(home=home))

@@ -1,13 +1,15 @@
-"""How Codex is started: with hostagent's hooks, in the directory and with the permissions that it last had."""
+"""How Codex is started: with hostagent's hooks, with an app-server if it can have one, and without offers."""
 
+import contextlib
 import json
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hostagent.agents.codex import reports
-from hostagent.agents.common import transcripts
+from hostagent.agents.codex import permissions
+from hostagent.agents.codex.permissions import Words
 from hostagent.agents.common.base import (
     Launch,
     Plan,
@@ -17,7 +19,7 @@ from hostagent.agents.common.base import (
     take_option,
     without,
 )
-from hostagent.host import processes
+from hostagent.host.paths import PACKAGE
 from hostagent.model.errors import HostagentError
 
 # Each hook's name in Codex's trust records, and its timeout. Codex allows an Interrupt hook three seconds at most.
@@ -29,51 +31,79 @@ _HOOKS = {
     "Stop": ("stop", 10),
     "Interrupt": ("interrupt", 3),
 }
-_PERMISSION_SWITCHES = ("--yolo", "--dangerously-bypass-approvals-and-sandbox", "--approve-for-me")
-_PERMISSION_OPTIONS = ("-s", "--sandbox", "-a", "--ask-for-approval")
-_PERMISSION_SETTINGS = r"\s*(approval_policy|approvals_reviewer|sandbox_mode|default_permissions)\b"
+# The app-server, or the terminal interface that joins it, refuses or ignores any other argument.
+_SERVED_SWITCHES = (*permissions.BYPASS, "--approve-for-me", "--search", "--no-alt-screen", "--strict-config")
+_SERVED_OPTIONS = "-m --model -s --sandbox -a --ask-for-approval --enable --disable".split()
 
 
-def plan(launch: Launch) -> Plan:
+def plan(launch: Launch, successors: Mapping[str, str]) -> Plan:
     given, args = take_option(without(launch.args, ["--no-daemon"]), "-c", "--config")
-    last = _last_settings(launch)
-    # Codex restores a conversation's permissions unless its arguments name some. A choice in /permissions has a
-    # profile, which a sandbox that the arguments chose has not. `launch.mode` is None once the arguments have changed.
-    if launch.mode and last.get("active_permission_profile"):
-        args = without(args, _PERMISSION_SWITCHES, _PERMISSION_OPTIONS)
-        given = [setting for setting in given if not re.match(_PERMISSION_SETTINGS, setting)]
-        reviews_itself = last.get("approvals_reviewer", "user") != "user"
-    else:
-        reviews_itself = _reviews_itself(launch)
-    # Its offer of an update would hold up every resume. The user's own -c comes later, and wins.
-    settings = ["check_for_update_on_startup=false", *given, *_hooks(given, reviews_itself)]
-    if launch.trust:
-        project = {os.path.realpath(launch.directory): {"trust_level": "trusted"}}
-        settings.append(f"projects={_toml(_given(given, 'projects') | project)}")
-    # The shared daemon would run the turns outside the unit, and the hooks in another session's environment.
-    ours = ["--no-daemon", *(word for setting in settings for word in ("-c", setting))]
+    directories, args = take_option(args, "-C", "--cd")
+    last = permissions.last_settings(launch)
+    words, reviews_itself = permissions.kept(launch, Words(args, given), last)
+    # Without -C, a conversation that began elsewhere asks which directory to use, and an app-server asks for no trust.
+    directory = os.path.join(launch.directory, *directories[-1:])
+    start = ["-C", directory]
     if launch.conversation:
-        # Without -C, a conversation that began elsewhere asks which directory to use.
-        theirs, args = take_option(args, "-C", "--cd")
-        ours = ["resume", launch.conversation, "-C", launch.moved_to or [launch.directory, *theirs][-1], *ours]
-    return Plan([*ours, *args], launch.conversation, files=added_context(launch.briefing, "SessionStart"))
+        start = ["resume", launch.conversation, "-C", launch.moved_to or directory]
+    quiet, hooks, trust = _no_offers(launch.home, successors), _hooks(given, reviews_itself), _trust(launch, given)
+    # The user's own -c comes after ours, and wins. The shared daemon would run the turns outside the unit, and the
+    # hooks in another session's environment.
+    alone = [*start, "--no-daemon", *_options(*quiet, *words.settings, *hooks, *trust), *words.args]
+    files = added_context(launch.briefing, "SessionStart")
+    plain = Plan(alone, launch.conversation, files=files, wrapper=["/bin/sh", f"{PACKAGE}/agents/codex/start.sh"])
+    if not launch.native:
+        return plain
+    served = permissions.for_app_server(launch, words, last)
+    if served is None:
+        return plain._replace(no_channel="Codex cannot resume through its app-server with permissions as arguments")
+    if unserved := _unserved(served):
+        return plain._replace(no_channel=f"Codex's app-server does not work with {unserved}")
+    address = f"unix://{launch.folder}/server.sock"
+    # With no delay, the one conversation that is loaded is the one that the terminal shows.
+    settings = _options(*quiet, *served.settings, *hooks, *trust, "thread_unload_delay_secs=0")
+    commands = {
+        "server": ["app-server", "--listen", address, *settings, *_for_server(served.args)],
+        "client": [*start, "--remote", address, *_options(*quiet, *served.settings, *trust), *served.args],
+        "alone": alone,
+    }
+    script = "".join(f'{name}() {{ exec "$@" {shlex.join(argv)}; }}\n' for name, argv in commands.items())
+    return plain._replace(args=[], files={**files, "commands.sh": script})
 
 
-def _last_settings(launch: Launch) -> Mapping[str, Any]:
-    """Return the conversation's settings. Codex writes them to the transcript as soon as they change."""
-    for path in reports.rollouts(launch.home, launch.conversation or ""):
-        for entry in transcripts.newest_first(path, b'"thread_settings_applied"'):
-            if settings := entry.get("payload", {}).get("thread_settings"):
-                return dict(settings)
-    return {}
+def _options(*settings: str) -> list[str]:
+    return [word for setting in settings for word in ("-c", setting)]
 
 
-def _reviews_itself(launch: Launch) -> bool:
-    """Return whether a model answers the requests for permission. PermissionRequest then fires for no dialog."""
-    if "--approve-for-me" in launch.args:
-        return True
-    settings = "\n".join([processes.read(f"{launch.home}/config.toml"), *launch.args])
-    return bool(re.search(r"(?m)^approvals_reviewer *= *\W?(auto_review|guardian)", settings))
+def _unserved(words: Words) -> str | None:
+    """Return the first of the user's options that an app-server would not honour."""
+    roots = ("writable_roots" for setting in words.settings if "writable_roots" in setting)
+    others = (word.partition("=")[0] for word in without(words.args, _SERVED_SWITCHES, _SERVED_OPTIONS))
+    return next(others, None) or next(roots, None)
+
+
+def _for_server(args: Sequence[str]) -> list[str]:
+    """Return those of the user's arguments that the app-server has to know itself."""
+    features = [f"{option}={name}" for option in ("--enable", "--disable") for name in take_option(args, option)[0]]
+    return [
+        *features,
+        *["--strict-config"] * ("--strict-config" in args),
+        *["-cweb_search=live"] * ("--search" in args),
+    ]
+
+
+def _no_offers(home: str, successors: Mapping[str, str]) -> list[str]:
+    """Return the settings that turn off the offers of an update, of a cheaper model near a limit, and of a new one."""
+    declined = dict(successors)
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError), open(f"{home}/models_cache.json") as file:
+        declined |= {x["slug"]: x["upgrade"]["model"] for x in json.load(file)["models"] if x.get("upgrade")}
+    notices = ["notice.hide_rate_limit_model_nudge=true", f"notice.model_migrations={_toml(declined)}"]
+    return ["check_for_update_on_startup=false", *notices]
+
+
+def _trust(launch: Launch, given: Sequence[str]) -> list[str]:
+    project = {os.path.realpath(launch.directory): {"trust_level": "trusted"}}
+    return [f"projects={_toml(_given(given, 'projects') | project)}"] if launch.trust else []
 
 
 def _given(settings: Sequence[str], table: str) -> dict[str, Any]:

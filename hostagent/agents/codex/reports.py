@@ -21,10 +21,9 @@ _LATE_ITEMS = ("CommandExecution", "SubAgentActivity")
 def read_hook(event: str, payload: Mapping[str, Any]) -> Signal | None:
     """Return what a hook says. The user's own hooks run beside ours, and may yet reject a prompt or prolong a turn."""
     if event == "PostToolUse":
-        output, given = payload.get("tool_response"), payload.get("tool_input")
-        if payload.get("tool_name") == "Bash" and isinstance(output, str) and isinstance(given, dict):
-            return Signal("tool", command=given.get("command"), output=output)
-        return Signal("tool")
+        given = payload.get("tool_input")
+        command = given.get("command") if payload.get("tool_name") == "Bash" and isinstance(given, dict) else None
+        return Signal("tool", command=command, output=_output(payload.get("tool_response")))
     if payload.get("agent_id"):  # a subagent's turns are part of its parent's
         return None
     about = Signal("note", payload.get("session_id"), payload.get("transcript_path"))
@@ -36,6 +35,16 @@ def read_hook(event: str, payload: Mapping[str, Any]) -> Signal | None:
         "Stop": Signal("done", reply=payload.get("last_assistant_message"), tentative=True),
         "Interrupt": Signal("cancelled"),
     }.get(event)
+
+
+def _output(result: object) -> str | None:
+    """Return the text of a tool's result. That of an MCP server comes in parts."""
+    if isinstance(result, str) or result is None:
+        return result
+    if isinstance(result, dict) and isinstance(parts := result.get("content"), list):
+        texts = [part["text"] for part in parts if isinstance(part, dict) and isinstance(part.get("text"), str)]
+        return "\n".join([*texts, *([json.dumps(data)] if (data := result.get("structuredContent")) else [])])
+    return json.dumps(result)
 
 
 def read_status(place: Place) -> Signal | None:
