@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import images, installed
+from tests.support import images, installed, repositories
 from tests.support.vm import Vm
 from tests.support.waiting import until
 
@@ -60,8 +60,21 @@ def test_a_real_power_cut_loses_nothing_acknowledged_and_a_clock_jump_expires_no
     dev.cli("send", "api", "after the jump", "--reply", "--timeout", "4m", timeout=300)
     assert dev.status("api")["needs"] == []
     dev.cli("stop", "resting")
+    # One worktree has been reported ready, and the checkout of another hangs.
+    shop = repositories.make(dev)
+    dev.write(f"{dev.home}/filter", "[ ! -e /tmp/hang ] || { : >/tmp/hanging; sleep 1000; }\ncat\n")
+    slow = "git config filter.slow.smudge 'sh ~/filter'; echo 'app filter=slow' >.git/info/attributes; sync"
+    dev.run("sh", "-ec", slow, cwd=shop)
+    worktree = ("-C", shop, "--worktree", "--setup", "echo once >>set-up")
+    dev.cli("add", "whole", *worktree, "--timeout", "4m", timeout=300)
+    dev.run("touch", "/tmp/hang")
+    dev.cli("add", "half", *worktree, "--no-wait")
+    until(lambda: dev.run("test", "-e", "/tmp/hanging", check=False).returncode == 0, "the checkout", timeout=240)
     dev.host.power_cut()
     until(lambda: len(dev.prompts("api")) == 3, "the nudge", timeout=240)
     after = dev.wait("api", state="idle", conversation=before["conversation"])
     assert (after["leases"][0]["state"], dev.outcomes("api")) == ("open", ["vanished"])
     assert dev.status("resting")["state"] == "stopped"
+    for name in ("whole", "half"):
+        directory = dev.wait(name, state="running", branch=name)["directory"]
+        assert dev.run("sh", "-c", "git status --short; cat set-up", cwd=directory).stdout == "?? set-up\nonce\n"
