@@ -52,16 +52,21 @@ def runnable(found: Sequence[Record]) -> Findings:
 def versions(found: Sequence[Record]) -> Findings:
     """Check the agents that sessions run, and those on this shell's PATH."""
     located, _ = launchable([x for x in found if x.spec.is_agent])
-    users: dict[tuple[str, str], list[Record]] = {}
+    users: dict[tuple[str, str, str], list[Record]] = {}  # by agent, program and the directory that matters to a shim
     for record in (x for x in found if x.name in located):
-        users.setdefault((record.spec.backend, located[record.name]), []).append(record)
+        where = record.spec.directory if programs.is_shim(located[record.name]) else ""
+        users.setdefault((record.spec.backend, located[record.name], where), []).append(record)
     for name in agents.names():
-        if program := programs.find(name, os.environ.get("PATH", os.defpath)):
-            users.setdefault((name, program), [])
+        program = programs.find(name, os.environ.get("PATH", os.defpath))
+        if program and (name, program) not in (key[:2] for key in users):
+            users[name, program, ""] = []
     with ThreadPoolExecutor(4) as pool:
-        asked = {x: pool.submit(programs.version, x[1], _env(users[x][0]) if users[x] else None) for x in users}
-    for (name, program), theirs in sorted(users.items()):
-        version = asked[name, program].result()
+        asked = {
+            x: pool.submit(programs.version, x[1], _env(users[x][0]) if users[x] else None, directory=x[2] or None)
+            for x in users
+        }
+    for (name, program, where), theirs in sorted(users.items()):
+        version = asked[name, program, where].result()
         older = [x.name for x in theirs if x.run and x.conversation.version not in (None, version)]
         if version is None:
             detail = f"{program} --version prints no version"
