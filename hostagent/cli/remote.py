@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import time
@@ -30,13 +31,15 @@ def run(given: str, verb: str, words: list[str]) -> int:
     if verb in verbs.VERSION:
         return _relay(hosts, request.encode(verb, [], {}), False)
     arguments = verbs.parse(verb, words)
-    if verb == "attach":
-        return _attach(hosts, arguments)
-    if verb == "ls":
-        return _list(hosts, words, arguments)
-    is_the_users = verb in ("answer", "type") or (verb == "send" and arguments.command)
+    is_the_users = verb in ("answer", "type", "top") or (verb == "send" and arguments.command)
     if is_the_users and callers.session_name():  # the other side cannot tell who is asking
         callers.need_user(connect(arguments), f"run `{verb}{' --command' * (verb == 'send')}` on another host")
+    if verb == "attach":
+        return _attach(hosts, arguments)
+    if verb == "top":
+        return _top(hosts, words, arguments)
+    if verb == "ls":
+        return _list(hosts, words, arguments)
     unnamed = verb in ("stop", "restart", "rm", "set", "interrupt") and not arguments.names
     if (
         unnamed or verb == "restore" or (verb == "setup" and arguments.undo)
@@ -156,20 +159,39 @@ def _answers(host: str) -> bool:
         return any(news.kind == "end" and news.status != ssh.FAILED for news in calls)
 
 
+def _need_terminal(verb: str, hosts: Sequence[str]) -> None:
+    if len(hosts) > 1:
+        raise BadInputError(f"{verb} takes one host", f"list their sessions with: hostagent -H {','.join(hosts)} ls")
+    if not sys.stdin.isatty():
+        raise BadInputError(f"{verb} needs a terminal", "run it from one")
+
+
+def _top(hosts: Sequence[str], words: list[str], arguments: argparse.Namespace) -> int:
+    _need_terminal("top", hosts)
+    if odd := next((repr(word) for word in words if not re.fullmatch(r"[A-Za-z0-9_-]+", word)), None):
+        raise BadInputError(
+            f"top cannot take {odd} to another host", "use only letters, digits, _ and -, such as: --group G"
+        )
+    return _interact(hosts[0], request.encode("ls", [], {}), ["top", *words], arguments)
+
+
 def _attach(hosts: Sequence[str], arguments: argparse.Namespace) -> int:
     """Attach through ssh. Standard input is the terminal here, so the session's name travels in the command."""
-    if len(hosts) > 1:
-        raise BadInputError("attach takes one host", f"find the session with: hostagent -H {','.join(hosts)} ls")
-    if not sys.stdin.isatty():
-        raise BadInputError("attach needs a terminal", "run it from one")
+    _need_terminal("attach", hosts)
     try:
         host, name = hosts[0], values.name(arguments.name)
     except ValueError:
         raise NoSuchSessionError(arguments.name) from None
+    words = ["attach", *["--read-only"] * arguments.read_only, "--", name]
+    return _interact(host, request.encode("status", ["--", name], {}), words, arguments)
+
+
+def _interact(host: str, trial: bytes, words: Sequence[str], arguments: argparse.Namespace) -> int:
+    """Run a verb on this terminal once the request `trial` has succeeded, and again whenever the link is lost."""
     # ssh has one status for a link that was lost and for one that never came about. Only the first is tried again.
-    if code := _relay(hosts, request.encode("status", ["--", name], {}), False, quiet=True):
+    if code := _relay([host], trial, False, quiet=True):
         return code
-    argv = ssh.argv(host, ["attach", *["--read-only"] * arguments.read_only, "--", name], ["-t", "-oLogLevel=ERROR"])
+    argv = ssh.argv(host, words, ["-t", "-oLogLevel=ERROR"])
     patient_until = 0.0
     while True:
         code = subprocess.call(argv)

@@ -8,6 +8,7 @@
     python3-apprise >= 1.2
     python3-libtmux >= 0.21
     python3-prometheus_client >= 0.16
+    python3-prompt-toolkit >= 3.0.36
     python3-psutil >= 5.9
     python3-pystemd >= 0.11
     python3-pyyaml >= 6

@@ -43,7 +43,10 @@ def test_rpmlint_finds_no_error():
 
 def test_it_requires_each_library_of_the_wheel_under_fedoras_name(tmp_path):
     libraries = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    wanted = {"python3-" + x.lower().replace("prometheus-", "prometheus_").replace(">=", " >= ") for x in libraries}
+    wanted = {
+        "python3-" + x.lower().replace("_", "-").replace("prometheus-", "prometheus_").replace(">=", " >= ")
+        for x in libraries
+    }
     assert wanted | {"dbus", "systemd-pam", "tmux >= 3.3"} <= set(query(tmp_path, "--requires"))
 
 
