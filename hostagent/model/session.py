@@ -75,6 +75,7 @@ class Conversation(NamedTuple):
     directory: str | None = None  # where it runs, which may be a worktree of the agent's own
     home: str = ""  # the agent's own folder
     version: str | None = None  # of the agent
+    last_reply: str | None = None  # the beginning of the answer that ended the last turn
 
 
 class Turn(NamedTuple):

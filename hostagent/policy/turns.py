@@ -15,6 +15,7 @@ HOOK_LAG = 0.5
 # An agent that is drawing a long prompt still looks idle. Only a screen gives no time with its word.
 SCREEN_LAG = 120.0
 LONGEST_ERROR = 300
+LONGEST_KEPT_REPLY = 1000
 
 _SHELLS = ("sh", "dash", "bash", "zsh", "ash", "busybox", "fish", "ksh")
 
@@ -104,7 +105,7 @@ def _take_facts(record: Record, signal: Signal) -> Record:
     if signal.conversation:
         record = record.with_run(leaving=False)
     if signal.conversation and signal.conversation != known:
-        record = record.with_conversation(id=signal.conversation, transcript=None, had_turn=False)
+        record = record.with_conversation(id=signal.conversation, transcript=None, had_turn=False, last_reply=None)
         record = record.noting("conversation", f"is {signal.conversation}" + (f"; it was {known}" if known else ""))
         if known:  # a person has left the old conversation, and with it the old turn
             record = record.with_turn(interrupted=False, lost_background=False, failed=False)
@@ -156,6 +157,7 @@ def _accepted(record: Record, signal: Signal, settings: Settings, now: Now) -> R
     if run.nudge:
         record = record.noting("no-nudge", "it is not nudged: a turn has begun without one")
     record = record.with_turn(block=None, block_until_wall=None).with_waiting(reason=None)
+    record = record.with_conversation(last_reply=None)
     return record.with_run(
         offered=None,
         busy=True,
@@ -218,19 +220,25 @@ def _ends_a_turn(record: Record, signal: Signal) -> bool:
 
 
 def _done(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
+    record = pull_requests.notice(record, signal, settings, now)  # of tools that fire no hook
     # A person can have a failed turn tried again, unseen.
     if not (_ends_a_turn(record, signal) or (record.turn.failed and signal.written_wall is None)):
         return record
     if signal.tentative:
-        record = prompts.keep_reply(show_life(record, now), signal.reply)
+        record = _keep_reply(show_life(record, now), signal.reply)
         return record.with_run(busy=True, stopping=True, asking=False)
     return _complete(record, signal.reply)
+
+
+def _keep_reply(record: Record, reply: str | None) -> Record:
+    kept = (reply or "").strip()[:LONGEST_KEPT_REPLY] or None
+    return prompts.keep_reply(record, reply).with_conversation(last_reply=kept)
 
 
 def _complete(record: Record, reply: str | None) -> Record:
     run = record.run
     assert run
-    record = prompts.turn_ended(record if reply is None else prompts.keep_reply(record, reply), "done")
+    record = prompts.turn_ended(record if reply is None else _keep_reply(record, reply), "done")
     record = _at_rest(record).with_run(turns=max(run.turns, run.failed_turns + 1))
     record = record.with_session(record.session._replace(turn=Turn()))
     return record.with_nudges(in_a_row=0).with_backoff(crashes=0).with_conversation(had_turn=True)

@@ -33,6 +33,11 @@ def ls(context: Context, selection: Selection, needs_me: bool = False) -> list[S
     return [report for report in found if report.needs or not needs_me]
 
 
+def stamp(context: Context) -> object:
+    """Return a value that changes whenever the sessions may have. It costs a few system calls."""
+    return context.db.query("SELECT data_version, total_changes() FROM pragma_data_version"), context.spool.runs()
+
+
 def troubles(context: Context) -> list[str]:
     """Return the reasons for which a list of the sessions cannot be taken at its word."""
     paths, names, found = context.paths, records.ids(context.db), []

@@ -82,6 +82,7 @@ class SessionReport(NamedTuple):
     question: QuestionReport | None
     channel: ChannelKind | None
     branch: str | None
+    last_reply: str | None
     pid: int | None
     host: str
     group: str | None
@@ -136,6 +137,7 @@ def session(context: Context, view: View) -> SessionReport:
         question=question(asked) if (asked := questions.current(record)) else None,
         channel=record.run.channel if record.run and view.pid and spec.is_agent else None,
         branch=_branch(record) if record.session.worktree.path else None,
+        last_reply=record.conversation.last_reply,
         pid=view.pid,
         host=os.uname().nodename,
         group=spec.group,

@@ -6,6 +6,7 @@ import pytest
 
 from hostagent.policy.prompt_text import LARGEST_PROMPT
 from tests.agents.rig import NAME, TRUST
+from tests.agents.test_control import CHANNELS, each
 from tests.support import agent_clis
 from tests.support.waiting import until
 
@@ -55,8 +56,10 @@ def test_a_launch_brings_the_prompt_the_briefing_and_the_users_own_hook(rig):
     rig.wait(version=agent_clis.PACKAGES[rig.agent].rpartition("@")[2])
 
 
+@each(CHANNELS)
 def test_text_stays_text_whatever_its_size(rig):
     before = rig.start()
+    rig.wait(channel=rig.channel)
     for sent, expected in AWKWARD.items():
         assert squeezed(expected or sent) in squeezed(rig.ask(sent).prompt)
     assert rig.ask("read @notes").mentions("read @notes")
@@ -73,11 +76,12 @@ def test_text_stays_text_whatever_its_size(rig):
     [*((agent, "") for agent in agent_clis.AGENTS), ("codex", "shaded"), ("copilot", "shaded")],
     indirect=["agent"],
 )
+@pytest.mark.parametrize("channel", ["terminal"])
 def test_screens_are_read_at_any_width_and_a_draft_is_left_alone(rig, colours):
     """Where tmux can tell an agent the terminal's colours, some draw another input box."""
     if colours:
         rig.machine.write(rig.machine.home / "colours.conf", "set -g window-style bg=#101010,fg=#eeeeee\n")
-        rig.machine.configure(f"tmux_conf: {rig.machine.home}/colours.conf\n")
+        rig.machine.configure(f"tmux_conf: {rig.machine.home}/colours.conf\nprompts: {{native: false}}\n")
         rig.env["COLORTERM"] = "truecolor"
     rig.start(*["--env", "COLORTERM"] * bool(colours))
     for columns in (80, 200):

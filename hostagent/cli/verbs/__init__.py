@@ -18,39 +18,54 @@ class Verb(NamedTuple):
 
 
 VERSION = ("-V", "--version")
-# What each verb does. The module of the same name in this package has it as VERB.
-VERBS = {
-    "setup": "install the units, turn lingering on and start the watchdog",
-    "doctor": "check the set-up, and say how to mend it",
-    "add": "define a session and start it",
-    "set": "change the definitions of sessions, from their next runs",
-    "apply": "make the sessions match a file",
-    "export": "print the sessions as a file for apply",
-    "discover": "find agents that run outside hostagent",
-    "ls": "list the sessions",
-    "status": "show one session",
-    "explain": "say why a session is in its state, and what happens next",
-    "events": "show the log of decisions",
-    "logs": "show a session's scrollback, whether it runs or not",
-    "read": "show an agent's conversation, whether it runs or not",
-    "diff": "show what a session has changed in its repository",
-    "attach": "open a session in this terminal",
-    "start": "start sessions that are down",
-    "stop": "stop sessions; they stay down across reboots",
-    "restart": "restart sessions in place, keeping their conversations",
-    "rm": "stop sessions and forget them",
-    "wait": "wait until sessions are in a state",
-    "send": "give an agent a prompt, once",
-    "cancel": "withdraw prompts that are still queued",
-    "answer": "answer the question that an agent has open",
-    "interrupt": "end the turns of agents",
-    "type": "send keystrokes to a shell or a command",
-    "receipts": "show what became of prompts",
-    "lease": "take, renew, finish, release or list claims on outstanding work",
-    "metrics": "print the Prometheus metrics",
-    "backup": "write the sessions and their conversations to a private file",
-    "restore": "replace the sessions with those of a backup",
+# What each verb does, by purpose. The module of the same name in this package has it as VERB.
+PURPOSES = {
+    "see what is going on": {
+        "top": "watch the sessions, and answer them with single keys",
+        "ls": "list the sessions",
+        "status": "show one session",
+        "explain": "say why a session is in its state, and what happens next",
+        "read": "show an agent's conversation, whether it runs or not",
+        "diff": "show what a session has changed in its repository",
+        "logs": "show a session's scrollback, whether it runs or not",
+        "events": "show the log of decisions",
+    },
+    "talk to a session": {
+        "send": "give an agent a prompt, once",
+        "answer": "answer the question that an agent has open",
+        "interrupt": "end the turns of agents",
+        "cancel": "withdraw prompts that are still queued",
+        "receipts": "show what became of prompts",
+        "type": "send keystrokes to a shell or a command",
+        "attach": "open a session in this terminal",
+    },
+    "define sessions": {
+        "add": "define a session and start it",
+        "set": "change the definitions of sessions, from their next runs",
+        "apply": "make the sessions match a file",
+        "export": "print the sessions as a file for apply",
+        "discover": "find agents that run outside hostagent",
+        "rm": "stop sessions and forget them",
+    },
+    "run sessions": {
+        "start": "start sessions that are down",
+        "stop": "stop sessions; they stay down across reboots",
+        "restart": "restart sessions in place, keeping their conversations",
+        "wait": "wait until sessions are in a state",
+        "lease": "take, renew, finish, release or list claims on outstanding work",
+    },
+    "look after the box": {
+        "setup": "install the units, turn lingering on and start the watchdog",
+        "doctor": "check the set-up, and say how to mend it",
+        "metrics": "print the Prometheus metrics",
+        "backup": "write the sessions and their conversations to a private file",
+        "restore": "replace the sessions with those of a backup",
+    },
 }
+VERBS = {name: summary for verbs in PURPOSES.values() for name, summary in verbs.items()}
+
+# argparse looks on the disk for a translation of each of its messages, which costs a twentieth of a verb's time.
+argparse._ = lambda message: message  # type: ignore[attr-defined]
 
 
 class Parser(argparse.ArgumentParser):
@@ -109,13 +124,15 @@ def parse(name: str, words: list[str]) -> argparse.Namespace:
 
 
 def overview() -> str:
-    listed = "\n".join(f"  {name:<9} {summary}" for name, summary in VERBS.items())
+    listed = "\n\n".join(
+        "\n".join([f"{purpose}:", *(f"  {name:<9} {summary}" for name, summary in verbs.items())])
+        for purpose, verbs in PURPOSES.items()
+    )
     return f"""usage: hostagent [-H HOST[,HOST...]] VERB [ARGUMENTS]
 
 Keeps coding agents, shells and commands running, and working, across logouts,
 crashes and reboots.
 
-verbs:
 {listed}
 
 examples:

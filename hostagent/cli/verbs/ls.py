@@ -5,10 +5,11 @@ import json
 import os
 import time
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
-from hostagent.cli import output, shared_options
+from hostagent.cli import output, shared_options, summaries
 from hostagent.cli.console import connect
+from hostagent.cli.summaries import Report as Report
 from hostagent.cli.verbs import Verb
 from hostagent.model import values
 from hostagent.model.values import printable, show_duration
@@ -16,8 +17,8 @@ from hostagent.service import overview, reports
 from hostagent.service.context import Context
 
 WATCH_EVERY = 1.0
-# A session as JSON has it, which is also how other hosts send theirs.
-Report = dict[str, Any]
+# A terminal that is too narrow loses these columns, in this order.
+_DULL = ("DIRECTORY", "CLIENT", "GROUP", "BACKEND", "BRANCH", "FOR")
 
 
 def _configure(parser: argparse.ArgumentParser) -> None:
@@ -31,46 +32,32 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(remote=False)
 
 
-def _notes(report: Report) -> str:
-    notes = [need for need in report["needs"] if need not in ("blocked", "failed", "turn-failed")]
-    if report["resumed_idle"] and report["owes_work"]:
-        notes.append("resumed but idle")
-    if report["state"] != "working":  # another host may run a version that has no debts
-        notes += [
-            x["detail"] for x in report.get("debts", []) if x["kind"] in ("failed-turn", "interrupted", "background")
-        ]
-    if keys := [lease["key"] for lease in report["leases"] if lease["state"] == "open"]:
-        notes.append(f"owes {', '.join(keys)}")
-    return "; ".join([*notes, *filter(None, [report["detail"]])])
-
-
 def _from_home(path: str, home: str) -> str:
     return f"~{path[len(home) :]}" if f"{path}/".startswith(f"{home}/") else path
 
 
 def render(found: list[Report], hosts: bool = False) -> str:
     """Lay out the table from the reports alone, so that those of other hosts can be shown too."""
-    now, home = time.time(), os.path.expanduser("~")
+    now, home, is_narrow = time.time(), os.path.expanduser("~"), (output.columns() or 80) < 60
     rows = [
         {
             "HOST": x["host"],
             "NAME": x["name"],
+            "MOVE": summaries.move(x),
+            "STATE": x["state"] if is_narrow else summaries.state(x),
+            "FOR": show_duration(now - reports.wall_of(x["state_since"])),
             "BACKEND": x["backend"],
             "GROUP": x["group"] or "-",
-            "STATE": x["state"] + (f": {x['reason']}" if x["reason"] else ""),
-            "FOR": show_duration(now - reports.wall_of(x["state_since"])),
             "CLIENT": "-" if x["pid"] is None else "attached" if x["attached"] else "background",
             "BRANCH": x.get("branch") or "-",
             "DIRECTORY": x["directory"] if hosts else _from_home(x["directory"], home),
-            "NOTES": _notes(x),
+            "NOTES": summaries.line(x),
         }
-        for x in found
+        for x in summaries.by_move(found)
     ]
     used = {"HOST": hosts, "GROUP": any(x["group"] for x in found), "BRANCH": any(x.get("branch") for x in found)}
     header = [title for title in rows[0] if used.get(title, True)]
-    return output.table(
-        header, [[row[title] for title in header] for row in rows], optional=("DIRECTORY", "GROUP", "BACKEND", "BRANCH")
-    )
+    return output.table(header, [[row[title] for title in header] for row in rows], optional=_DULL)
 
 
 def _reports(context: Context, arguments: argparse.Namespace) -> list[Report]:
