@@ -25,6 +25,16 @@ export function report(event, payload = {}) {
 // Resolves when every hook that has been reported so far has ended.
 export const allReported = () => reported
 
+// Returns whether some plugin of this run takes orders.
+export function isServed() {
+  try {
+    closeSync(openSync(`${RUN}/channel`, constants.O_WRONLY | constants.O_NONBLOCK))
+    return true
+  } catch {
+    return false
+  }
+}
+
 // Carries out each order with the handler that its `do` names, one at a time. Returns a function that stops serving.
 // A launch without a native channel has no FIFO, and nothing is served then.
 // Node exits without that function being called. Bun does not.
@@ -57,9 +67,9 @@ function follow(fd, take) {
 }
 
 async function obey(path, handlers) {
-  const order = JSON.parse(readFileSync(path, "utf8")) // an order that was withdrawn has no file, and gets no result
   let result
   try {
+    const order = JSON.parse(readFileSync(path, "utf8")) // an order that was withdrawn has no file
     if (!Object.hasOwn(handlers, order.do)) throw new Error(`the plugin cannot ${order.do}`)
     result = (await handlers[order.do](order)) === GONE ? GONE : "ok"
   } catch (error) {

@@ -12,6 +12,7 @@ from hostagent.agents.common.base import Place
 from hostagent.agents.common.failures import failure, one_line
 from hostagent.host import files
 from hostagent.model.observation import Signal
+from hostagent.model.questions import Question
 
 _STATUSES = {"authentication": 401, "rate_limit": 429, "quota": 429}
 _WORK = ("user.message", "system.notification", "assistant.turn_start", "assistant.message")
@@ -29,12 +30,13 @@ def read_hook(event: str, payload: Mapping[str, Any]) -> Signal | None:
     """Return what a hook says. agentStop only wakes the watchdog: how the turn ended is in the transcript."""
     if event == "notification":
         asks = payload.get("notification_type") in ("permission_prompt", "elicitation_dialog")
-        return Signal("dialog") if asks else None
-    if event == "postToolUse":
-        if payload.get("toolName") != "bash":
-            return Signal("tool")
-        command, result = payload["toolArgs"].get("command"), payload["toolResult"]
-        return Signal("tool", command=command, output=result.get("textResultForLlm"))
+        # There is no handle: an extension may answer a permission only after a person's consent at each start.
+        command = re.fullmatch(r"(?s)Run command: (.+)", payload.get("message") or "")
+        return Signal("dialog", question=Question("permission", command[1]) if command else None) if asks else None
+    if event in ("postToolUse", "postToolUseFailure"):
+        command = payload["toolArgs"].get("command") if payload.get("toolName") == "bash" else None
+        output = payload.get("toolResult", {}).get("textResultForLlm") or payload.get("error")
+        return Signal("tool", command=command, output=output)
     # A subagent has an id of its own, but its turns are part of its parent's.
     if event != "userPromptSubmitted" or payload.get("agentId"):
         return None

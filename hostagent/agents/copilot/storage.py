@@ -8,6 +8,7 @@ from typing import Any
 
 from hostagent.agents.common.base import Place, folder_from, json_object
 from hostagent.host import files
+from hostagent.model.errors import HostagentError
 
 IGNORE_SAVED_TRUST: Mapping[str, str] = {}
 _COMMENT = r"(?m)^[ \t]*//.*\n"
@@ -24,6 +25,14 @@ def _read(path: str) -> tuple[str, dict[str, Any]]:
     with open(path, encoding="utf-8-sig") as file:
         text = file.read()
     return "".join(re.findall(_COMMENT, text)), json_object(re.sub(_COMMENT, "", text), path)
+
+
+def is_experimental(home: str) -> bool:
+    """Return whether the user's settings turn on experimental features, among which are extensions."""
+    try:
+        return _read(f"{home}/settings.json")[1].get("experimental") is True
+    except HostagentError:
+        return False
 
 
 def trusted(path: str) -> dict[str, bool]:

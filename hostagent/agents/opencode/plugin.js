@@ -1,7 +1,7 @@
 // hostagent's plugin for OpenCode. It turns OpenCode's events into the hooks that reports.py reads.
 
-import { spawn } from "node:child_process"
 import { existsSync, writeFile } from "node:fs"
+import { allReported, isServed, report as post } from "./hostagent-channel.mjs"
 
 // With --auto a permission is asked for and granted within milliseconds.
 const DIALOG_AFTER_MS = 300
@@ -9,35 +9,27 @@ const DIALOG_AFTER_MS = 300
 const LIMIT_FROM_MS = 60_000
 const ALIVE_EVERY_MS = 500
 
-function runHook(event, payload) {
-  return new Promise((resolve) => {
-    const hook = spawn("/bin/sh", [`${process.env.HOSTAGENT_RUN}/hook.sh`, event], {
-      stdio: ["pipe", "ignore", "ignore"],
-    })
-    hook.on("error", resolve).on("close", resolve)
-    hook.stdin.on("error", () => {}).end(JSON.stringify(payload))
-  })
-}
-
 // Allows `hostagent lease` where the user's rules ask about every command. A rule that denies it or names it stands.
 // The last rule that matches wins, and a command's text includes its redirections.
+// The options that run a command, reach another host or remove the session are still asked about.
 function allowLeases(config) {
   const all = typeof config.permission === "string" ? { "*": config.permission } : { ...config.permission }
   const shell = typeof all.bash === "string" ? { "*": all.bash } : { ...all.bash }
   const mayCover = (pattern) => pattern !== "*" && /^([*?]|h\w*[*?]|hostagent)/.test(pattern)
   if ((shell["*"] ?? all["*"]) !== "ask" || Object.keys(shell).some(mayCover)) return
-  config.permission = { ...all, bash: { ...shell, "hostagent lease *": "allow", "hostagent lease *>*": "ask" } }
+  const asked = [">", " -H", " --ho", " --do", " --w", " --rm"].map((part) => [`hostagent lease*${part}*`, "ask"])
+  config.permission = { ...all, bash: { ...shell, "hostagent lease *": "allow", ...Object.fromEntries(asked) } }
 }
 
 export const Hostagent = async ({ client }) => {
   if (!process.env.HOSTAGENT_RUN) return {}
 
-  let posted = Promise.resolve() // hooks run one at a time, so that they are stored in order
   let conversation // the top-level session that was prompted last
   let turn // what is known of its turn in progress
   let closing = false
   let aliveAt = -Infinity
-  const dialogs = new Set()
+  const dialogs = new Map() // the open requests, by id
+  const inputs = new Map() // the arguments of the tools that are running, by call
   const children = new Set() // the subagents' sessions
   const busyChildren = new Set()
 
@@ -47,9 +39,17 @@ export const Hostagent = async ({ client }) => {
     writeFile(`${process.env.HOSTAGENT_RUN}/alive`, "", () => {})
   }
 
-  function post(event, payload = {}) {
-    posted = posted.then(() => runHook(event, payload)).catch(() => {})
-    return posted
+  // The screen shows permissions before questions, and each kind in the order of sessions and then of requests.
+  function postDialog() {
+    const rank = (request) => `${request.questions ? 1 : 0} ${request.sessionID} ${request.id}`
+    const first = [...dialogs.values()].reduce((one, other) => (rank(other) < rank(one) ? other : one))
+    post("dialog", { request: first, input: inputs.get(first.tool?.callID), native: isServed() })
+  }
+
+  // A tool that ends closes the question as far as hostagent knows, but another tool's dialog may still be open.
+  async function postTool(tool, input, output) {
+    await post("tool", { command: tool === "bash" ? input?.command : undefined, output })
+    if (dialogs.size) postDialog()
   }
 
   function endTurn() {
@@ -57,6 +57,7 @@ export const Hostagent = async ({ client }) => {
     const background = busyChildren.size > 0
     turn = undefined
     dialogs.clear()
+    if (!background) inputs.clear()
     if (error && error.name !== "MessageAbortedError") {
       const status = error.name === "ProviderAuthError" ? 401 : error.data?.statusCode
       const message = error.data?.message ?? error.name
@@ -98,13 +99,18 @@ export const Hostagent = async ({ client }) => {
     if (type === "session.status" && children.has(about.sessionID)) takeChildStatus(about.sessionID, about.status)
     // A subagent's dialogs show in its parent's pane.
     if (type === "permission.asked" || type === "question.asked") {
-      dialogs.add(about.id)
-      setTimeout(() => dialogs.has(about.id) && post("dialog"), DIALOG_AFTER_MS)
+      dialogs.set(about.id, about)
+      setTimeout(() => dialogs.has(about.id) && postDialog(), DIALOG_AFTER_MS)
     } else if (/^(permission|question)\.(replied|rejected)$/.test(type)) {
       if (turn) turn.refused = type === "question.rejected" || about.reply === "reject"
-      if (dialogs.delete(about.requestID) && dialogs.size === 0) post("answered")
+      if (dialogs.delete(about.requestID)) post("answered").then(() => dialogs.size && postDialog())
     }
     const { info, part } = about
+    if (type === "message.part.updated" && part.type === "tool" && part.state.status === "error") {
+      // A refusal ends the turn, and the report of that may have gone already.
+      const input = inputs.get(part.callID)
+      if (inputs.delete(part.callID) && turn) postTool(part.tool, input, part.state.error)
+    }
     if (!conversation || (about.sessionID ?? (info ?? part)?.sessionID) !== conversation) return
     if (type === "session.status") takeStatus(about.status)
     if (!turn) return
@@ -136,14 +142,21 @@ export const Hostagent = async ({ client }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
       await post("prompt", { conversation, prompt: typed.map((part) => part.text).join("\n") })
     },
-    "tool.execute.after": async ({ tool, args }, result) => {
-      if (tool === "bash") await post("tool", { command: args?.command ?? "", output: result?.output ?? "" })
+    // An OpenCode that the agent starts must not take this run's orders.
+    "shell.env": async (_, { env }) => {
+      if (process.env.OPENCODE_TUI_CONFIG?.startsWith(process.env.HOSTAGENT_RUN)) env.OPENCODE_TUI_CONFIG = ""
+    },
+    "tool.execute.before": async ({ callID }, { args }) => void inputs.set(callID, args),
+    "tool.execute.after": async ({ tool, callID, args }, result) => {
+      inputs.delete(callID)
+      // An MCP server's result is as the server gave it.
+      await postTool(tool, args, result?.output ?? result?.content?.map((item) => item.text ?? "").join("\n"))
     },
     event: async ({ event }) => takeEvent(event.type, event.properties ?? {}),
     // A signal aborts the turn as Esc does, but that turn is still owed.
     dispose: async () => {
       closing = true
-      await posted
+      await allReported()
     },
   }
 }

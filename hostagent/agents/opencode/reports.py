@@ -8,13 +8,14 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hostagent.agents.common import marks, transcripts
+from hostagent.agents.common import forms, marks, transcripts
 from hostagent.agents.common.base import Place
 from hostagent.agents.common.failures import failure
 from hostagent.host import files, processes
 from hostagent.model.observation import Signal, SignalKind
+from hostagent.model.questions import Question
 
-_PLAIN: tuple[SignalKind, ...] = ("note", "busy", "dialog", "answered", "idle", "cancelled")
+_PLAIN: tuple[SignalKind, ...] = ("note", "busy", "answered", "idle", "cancelled")
 _MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created DESC, id DESC LIMIT 200"
 _PARTS = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
 _REFUSED = r"The user (rejected|dismissed)"
@@ -24,7 +25,9 @@ def read_hook(event: str, payload: Mapping[str, Any], wall: float) -> Signal | N
     if event == "prompt":
         signal = Signal("prompt", payload["conversation"], prompt=payload["prompt"])
     elif event == "tool":
-        signal = Signal("tool", command=payload["command"], output=payload["output"])
+        signal = Signal("tool", command=payload.get("command"), output=payload.get("output"))
+    elif event == "dialog":
+        signal = Signal("dialog", question=_question(payload) if payload else None)
     elif event == "done":
         signal = Signal("done", reply=payload["reply"])
     elif event == "failed":
@@ -35,6 +38,21 @@ def read_hook(event: str, payload: Mapping[str, Any], wall: float) -> Signal | N
     else:
         return None
     return signal._replace(background=payload.get("background"))
+
+
+def _question(payload: Mapping[str, Any]) -> Question:
+    """Return what a request asks. `input` has the arguments of the tool that the request is about."""
+    request, arguments = payload["request"], payload.get("input") or {}
+    handle = request["id"] if payload["native"] else ""
+    if asked := request.get("questions"):
+        return forms.question([(x["question"], [y["label"] for y in x["options"]]) for x in asked], handle)
+    name, about = request["permission"], request.get("metadata") or {}
+    patterns = " ".join(x for x in request.get("patterns", ()) if x != "*")
+    command = arguments.get("command") or about.get("command")
+    if name == "bash":
+        return Question("permission", command or patterns, handle=handle)
+    detail = about.get("diff") or command or (json.dumps(arguments, ensure_ascii=False) if arguments else "")
+    return Question("permission", f"{f'{name} {patterns}'.strip()}\n{detail}".strip(), handle=handle)
 
 
 def _failure(status: int | None, message: str | None, retryable: bool | None, wall: float) -> Signal:

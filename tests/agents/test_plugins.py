@@ -1,0 +1,145 @@
+"""What is particular to OpenCode's plugins and Copilot's extension."""
+
+import json
+
+import pytest
+
+from tests.agents.rig import NAME, merge
+from tests.agents.test_control import answer, asked, each, start
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.agents
+
+BOTH = ("copilot", "opencode")
+FIELDS = {"colour": {"type": "string", "enum": ["red", "blue"]}, "size": {"type": "string"}}
+PAGES = [
+    {"question": f"Which {name}?", "header": name, "options": [{"label": x, "description": x} for x in among]}
+    for name, among in (("colour", ("red", "blue")), ("size", ("big", "small")))
+]
+FORMS = {
+    "copilot": f"ask_user {json.dumps({'message': 'Two things', 'requestedSchema': {'properties': FIELDS}})}",
+    "opencode": f"question {json.dumps({'questions': PAGES})}",
+}
+
+
+def settled(rig, question, *how):
+    """Answer, and return what the model is told."""
+    before = len(rig.model.tool_results())
+    given = answer(rig, question, *how)
+    assert given.returncode == 0, given.stderr
+    result = until(lambda: rig.model.tool_results()[before:], "the tool's result")[0].prompt
+    rig.wait(state="idle")
+    return result
+
+
+def resize(rig, columns):
+    rig.machine.tmux(NAME, "resize-window", "-x", str(columns), "-y", "40")
+
+
+@each([(agent, channel) for agent in BOTH for channel in ("native", "terminal")])
+def test_forms_replies_and_reasons_get_through_on_any_display(rig):
+    if rig.agent == "opencode":
+        keys = {"input_submit": "ctrl+s", "input_newline": "return", "session_interrupt": "ctrl+q"}
+        merge(own := rig.machine.home / "own-tui.json", keybinds=keys)
+        rig.env["OPENCODE_TUI_CONFIG"] = str(own)
+    elif rig.channel == "terminal":
+        rig.args = ["--screen-reader"]
+    start(rig)
+    for columns in (45, 200):
+        resize(rig, columns)
+        rig.send(f"[[call {FORMS[rig.agent]}]]")
+        form = rig.wait(lambda status: "size" in (status["question"] or {}).get("text", ""))["question"]
+        assert "(red / blue)" in form["text"]
+        result = settled(rig, form, "--text", "blue\nenormous")
+        assert "blue" in result and "enormous" in result
+
+        rig.send("[[ask]]")
+        assert "a pale green" in settled(rig, asked(rig, "choice"), "--text", "a pale green")
+
+        command = f"touch a-name-that-is-long-enough-to-wrap in-{columns}-columns"
+        rig.send(f"[[tool {command}]]")
+        question = asked(rig, "permission")
+        assert question["text"].split() == command.split()
+        settled(rig, question, "--allow")
+        assert (rig.machine.work / f"in-{columns}-columns").exists()
+
+    for directive in ("ask", "mute"):
+        rig.send(f"two\nlines [[{directive}]]")
+        rig.wait(state="blocked" if directive == "ask" else "working")
+        rig.turn(f"lines [[{directive}]]")
+        rig.machine.cli("interrupt", NAME)
+        rig.wait(state="idle", question=None, owes_work=False)
+        rig.shows("empty")
+
+    rig.send("[[tool touch denied]]")
+    assert answer(rig, asked(rig, "permission"), "--deny", "--text", "not today").returncode == 0
+    until(lambda: any(x.mentions("not today") for x in (*rig.model.tool_results(), *rig.model.turns())), "the reason")
+    assert not (rig.machine.work / "denied").exists()
+
+
+@each([(agent, "native") for agent in BOTH])
+def test_only_a_plain_lease_verb_needs_no_dialog_and_any_tool_can_show_a_pull_request(rig):
+    start(rig)
+    rig.send('[[tool hostagent lease take ci --note "for the checks"]]', "--reply")
+    assert [lease["key"] for lease in rig.status()["leases"]] == ["ci"]
+    for command in ("ls; touch made", "ls > made", "take other --done-when true"):
+        rig.send(f"[[tool hostagent lease {command}]]")
+        assert answer(rig, asked(rig, "permission"), "--deny").returncode == 0
+        rig.wait(state="idle")
+
+
+@each([("opencode", "native")])
+def test_opencode_sends_with_what_a_person_has_selected(rig):
+    config = rig.machine.home / ".config/opencode/opencode.json"
+    provider = json.loads(config.read_text())["provider"]
+    provider["mock"]["models"]["other"] = {"name": "other"}
+    merge(config, provider=provider, command={"greet": {"template": "Greet $ARGUMENTS"}})
+
+    def sent_with(text):
+        rig.ask(text)
+        request = rig.model.last_request()
+        return json.loads(request)["model"], "plan mode" in request.rpartition(text)[2].lower()
+
+    rig.add()
+    rig.wait(state="idle", channel="native")
+    rig.press("Tab")
+    rig.send("/models", "--command")
+    rig.sees("Select model")
+    rig.type("other")
+    rig.press("Enter")
+    rig.sees("Plan · other")
+    rig.type("half a line")
+    assert sent_with("the first") == ("other", True)
+    rig.sees("REPLY-1")
+    rig.sees("half a line")
+
+    rig.machine.cli("restart", NAME, "--no-wait")
+    assert sent_with("the second") == ("other", True)
+    rig.press("Tab")
+    rig.sees("Build · ")
+    assert not sent_with("the third")[1]
+
+    rig.send("/greet the world", "--command")
+    rig.turn("Greet the world")
+    rig.wait(state="idle")
+    assert "no command /nonsense" in rig.machine.cli("send", NAME, "--command", "/nonsense", check=False).stderr
+
+
+@each([("copilot", "native")])
+def test_copilots_extension_changes_no_setting_and_starts_no_other(rig):
+    machine = rig.machine
+    rig.args = ["--deny-tool=shell(hostagent)"]
+    start(rig)
+    rig.send("[[tool hostagent lease take ci]]", "--reply")
+    assert not rig.status()["leases"]
+    rig.send("/new", "--command")  # the old conversation stays open
+    assert not rig.ask("afresh").mentions("the brief")
+    assert not (machine.home / ".copilot/settings.json").exists()
+
+    mark = machine.work / "started"
+    code = f'import {{ writeFileSync }} from "node:fs"\nwriteFileSync("{mark}", "")\n'
+    machine.write(machine.work / ".github/extensions/theirs/extension.mjs", code)
+    machine.cli("restart", NAME)
+    assert rig.ask("by keys").mentions("afresh")
+    assert (rig.status()["channel"], mark.exists()) == ("terminal", False)
+    assert "theirs/extension.mjs" in machine.cli("doctor", check=False).stdout
