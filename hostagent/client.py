@@ -3,16 +3,30 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypedDict, TypeVar, Unpack, get_args
+from collections.abc import Iterator, Sequence
+from typing import Unpack
 
 from hostagent import agents
+from hostagent.client_options import (
+    Definition,
+    Duration,
+    Filter,
+    Path,
+    Variables,
+    definition_of,
+    lease_of,
+    optional,
+    parsed,
+    patience_of,
+    selection_of,
+    states_of,
+    words_of,
+)
 from hostagent.config import options, yaml_file
 from hostagent.host import files, paths
 from hostagent.model import values
 from hostagent.model.errors import BadInputError, HostagentError
-from hostagent.model.leases import Lease
-from hostagent.model.session import Restart, State
+from hostagent.model.session import State
 from hostagent.policy import answers
 from hostagent.service import (
     add,
@@ -44,93 +58,6 @@ from hostagent.service.doctor import Check
 from hostagent.service.logs import Logs
 from hostagent.service.observer import Observer
 from hostagent.service.reports import EventReport, LeaseReport, ReceiptReport, SessionReport
-
-Value = TypeVar("Value")
-Duration = float | str  # seconds, or such as "10m"
-Path = str | os.PathLike[str]
-Variables = Mapping[str, str | None]  # None takes this process's value
-
-
-class Definition(TypedDict, total=False):
-    """The options that define a session. None turns one off."""
-
-    directory: Path
-    trust: bool
-    attended: bool
-    restart: Restart
-    group: str | None
-    env_file: Path | None
-    memory_max: int | str | None
-    cpu_quota: int | str | None
-    park_after: Duration | None
-
-
-class Filter(TypedDict, total=False):
-    """The options that select sessions. Each narrows the others."""
-
-    all: bool
-    group: str
-    agent: str
-    state: State | Sequence[State]
-
-
-def _parse(name: str, parse: Callable[[str], Value], value: object) -> Value:
-    text = os.fspath(value) if isinstance(value, os.PathLike) else f"{value:f}" if type(value) is float else str(value)
-    try:
-        return parse(text)
-    except ValueError as rule:
-        raise BadInputError(f"{name}: {rule}", "correct that argument") from None
-
-
-def _optional(name: str, parse: Callable[[str], Value], value: object) -> Value | None:
-    return None if value is None else _parse(name, parse, value)
-
-
-def _only(given: Mapping[str, object], known: type) -> None:
-    for name in given.keys() - known.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {name!r}")
-
-
-def _options(given: Definition) -> options.Options:
-    _only(given, Definition)
-    if given.get("directory", "") is None:
-        raise BadInputError("directory: expected a path", "leave it out")
-    parsers = {field: option.parse for field, option in options.OPTIONS.items()}
-    return options.among({k: _parse(k, parsers[k], "off" if v is None else v) for k, v in given.items()})
-
-
-def _words(name: str, words: Sequence[str]) -> list[str]:
-    if isinstance(words, str):
-        raise BadInputError(f"{name}: expected a list of words", "no shell reads it; write ['sh', '-c', TEXT] for one")
-    return [os.fspath(word) for word in words]
-
-
-def _states(given: State | Sequence[State]) -> list[str]:
-    return _parse(
-        "state", values.some_of("states", get_args(State)), given if isinstance(given, str) else ",".join(given)
-    )
-
-
-def _selection(names: Sequence[str], given: Filter) -> views.Selection:
-    _only(given, Filter)
-    states = _states(given["state"]) if "state" in given else []
-    return views.Selection(names, given.get("all", False), given.get("group"), given.get("agent"), states)
-
-
-def _lease(
-    key: str | None, note: str | None, ttl: Duration | None, done_when: str | None, remove: bool
-) -> Lease | None:
-    return leases.terms(
-        _optional("lease", values.lease_key, key),
-        _optional("note", values.line, note),
-        _optional("ttl", values.duration, ttl),
-        _optional("done_when", values.line, done_when),
-        remove,
-    )
-
-
-def _patience(wait: bool, timeout: Duration) -> float | None:
-    return _parse("timeout", values.duration, timeout) if wait else None
 
 
 def _raise_first(errors: Sequence[HostagentError]) -> None:
@@ -169,6 +96,8 @@ class Client:
         note: str | None = None,
         ttl: Duration | None = None,
         done_when: str | None = None,
+        pr: str | None = None,
+        watch: str | None = None,
         rm_when_done: bool = False,
         worktree: bool = False,
         branch: str | None = None,
@@ -179,25 +108,25 @@ class Client:
         **definition: Unpack[Definition],
     ) -> Added:
         """Define a session and start it: an `agent` with its `args`, a `command`, or else a login shell."""
-        if agent not in (None, *agents.AGENTS):
-            raise BadInputError(f"there is no agent {agent}", f"choose one of {', '.join(agents.AGENTS)}")
+        if agent not in (None, *agents.names()):
+            raise BadInputError(f"there is no agent {agent}", f"choose one of {', '.join(agents.names())}")
         if command if agent else args:
             raise BadInputError("an agent takes args, and anything else a command", "give only one of the two")
         new = add.NewSession(
             name,
             agent,
-            _words("args", args) if agent else _words("command", command),
-            _options(definition),
+            words_of("args", args) if agent else words_of("command", command),
+            definition_of(definition),
             env or {},
             conversation,
             None if prompt is None else prompt.encode(errors="surrogatepass"),
-            _lease(lease, note, ttl, done_when, rm_when_done),
+            lease_of(lease, note, ttl, done_when, rm_when_done, pr, watch),
             worktree=options.worktree(
-                worktree, _optional("branch", options.branch, branch), _optional("setup", values.line, setup)
+                worktree, optional("branch", options.branch, branch), optional("setup", values.line, setup)
             ),
         )
         with self._open() as context:
-            return add.add(context, new, if_absent, _patience(wait, timeout))
+            return add.add(context, new, if_absent, patience_of(wait, timeout))
 
     def set(
         self,
@@ -210,16 +139,16 @@ class Client:
         **definition: Unpack[Definition],
     ) -> list[SessionReport]:
         """Change sessions from their next runs. `args` replace the agent's arguments, or the whole command."""
-        words = None if args is None else _words("args", args)
+        words = None if args is None else words_of("args", args)
         change = sessions.Change(
-            _options(definition),
+            definition_of(definition),
             words,
             env or {},
-            _words("unset_env", unset_env),
-            _optional("setup", values.line, setup),
+            words_of("unset_env", unset_env),
+            optional("setup", values.line, setup),
         )
         with self._open() as context:
-            changed = sessions.redefine(context, _selection(names, where or {}), change)
+            changed = sessions.redefine(context, selection_of(names, where or {}), change)
             return reports.sessions(context, [each.view for each in changed])
 
     def apply(
@@ -231,7 +160,7 @@ class Client:
         with self._open() as context:
             source = apply.source(os.fspath(file), origin, data, os.path.dirname(origin))
             steps = apply.apply(context, source, prune, dry_run)
-            _raise_first([] if dry_run else apply.follow_through(context, steps, _patience(wait, timeout)))
+            _raise_first([] if dry_run else apply.follow_through(context, steps, patience_of(wait, timeout)))
         return {step.name: step.action for step in steps}
 
     def export(self) -> str:
@@ -240,7 +169,7 @@ class Client:
 
     def ls(self, *names: str, needs_me: bool = False, **where: Unpack[Filter]) -> list[SessionReport]:
         with self._open() as context:
-            return overview.ls(context, _selection(names, where), needs_me)
+            return overview.ls(context, selection_of(names, where), needs_me)
 
     def status(self, name: str) -> SessionReport:
         with self._open() as context:
@@ -262,7 +191,7 @@ class Client:
         self, name: str, *, last: bool = False, since: Duration | None = None
     ) -> list[conversations.MessageReport]:
         with self._open() as context:
-            return list(conversations.read(context, name, last, _optional("since", values.duration, since)))
+            return list(conversations.read(context, name, last, optional("since", values.duration, since)))
 
     def diff(self, name: str, *, stat: bool = False) -> Diff:
         with self._open() as context:
@@ -272,13 +201,13 @@ class Client:
         self, *names: str, wait: bool = True, timeout: Duration = 60, **where: Unpack[Filter]
     ) -> list[SessionReport]:
         with self._open() as context:
-            started = sessions.start(context, _selection(names, where), _patience(wait, timeout))
+            started = sessions.start(context, selection_of(names, where), patience_of(wait, timeout))
             _raise_first(started.errors)
             return reports.sessions(context, started.sessions)
 
     def stop(self, *names: str, **where: Unpack[Filter]) -> list[SessionReport]:
         with self._open() as context:
-            return reports.sessions(context, sessions.stop(context, _selection(names, where)))
+            return reports.sessions(context, sessions.stop(context, selection_of(names, where)))
 
     def restart(
         self,
@@ -289,20 +218,22 @@ class Client:
         timeout: Duration | None = None,
         **where: Unpack[Filter],
     ) -> list[SessionReport]:
-        terms = rollout.Terms(when_idle, fresh, wait, _optional("timeout", values.duration, timeout))
+        terms = rollout.Terms(when_idle, fresh, wait, optional("timeout", values.duration, timeout))
         with self._open() as context:
-            return reports.sessions(context, rollout.restart(context, _selection(names, where), terms))
+            return reports.sessions(context, rollout.restart(context, selection_of(names, where), terms))
 
     def rm(self, *names: str, force: bool = False, **where: Unpack[Filter]) -> list[str]:
         with self._open() as context:
-            return list(sessions.remove(context, _selection(names, where), force))
+            return list(sessions.remove(context, selection_of(names, where), force))
 
     def wait(
         self, *names: str, until: State | Sequence[State], timeout: Duration | None = None, **where: Unpack[Filter]
     ) -> list[SessionReport]:
-        seconds = _optional("timeout", values.duration, timeout)
+        seconds = optional("timeout", values.duration, timeout)
         with self._open() as context:
-            return reports.sessions(context, sessions.wait(context, _selection(names, where), _states(until), seconds))
+            return reports.sessions(
+                context, sessions.wait(context, selection_of(names, where), states_of(until), seconds)
+            )
 
     def send(
         self,
@@ -322,13 +253,13 @@ class Client:
     ) -> ReceiptReport:
         """Give a prompt to the session that has a `name`, or that holds a `lease`."""
         terms = prompts.Terms(
-            _optional("id", values.lease_key, id),
-            _optional("then", values.line, then),
+            optional("id", values.lease_key, id),
+            optional("then", values.line, then),
             any_run,
-            _parse("expires", values.duration, expires),
+            parsed("expires", values.duration, expires),
             reply,
             wait,
-            _optional("timeout", values.duration, timeout),
+            optional("timeout", values.duration, timeout),
             now,
             command,
         )
@@ -339,7 +270,7 @@ class Client:
 
     def cancel(self, name: str, receipt: str | int | None = None) -> list[ReceiptReport]:
         with self._open() as context:
-            return prompts.cancel(context, name, _optional("receipt", str, receipt))
+            return prompts.cancel(context, name, optional("receipt", str, receipt))
 
     def answer(
         self,
@@ -352,19 +283,19 @@ class Client:
         text: str | None = None,
         keys: Sequence[str] = (),
     ) -> questions.Answered:
-        given = answers.given(allow, deny, _optional("choice", int, choice), text, keys)
+        given = answers.given(allow, deny, optional("choice", int, choice), text, keys)
         with self._open() as context:
-            return questions.answer(context, name, given, _words("keys", keys), question)
+            return questions.answer(context, name, given, words_of("keys", keys), question)
 
     def interrupt(self, *names: str, **where: Unpack[Filter]) -> list[SessionReport]:
         with self._open() as context:
-            interrupted = interrupts.interrupt(context, _selection(names, where))
+            interrupted = interrupts.interrupt(context, selection_of(names, where))
             _raise_first(interrupted.errors)
             return reports.sessions(context, interrupted.sessions)
 
     def type(self, name: str, text: str = "", *, keys: Sequence[str] = ()) -> None:
         with self._open() as context:
-            keystrokes.type_into(context, name, text, _words("keys", keys))
+            keystrokes.type_into(context, name, text, words_of("keys", keys))
 
     def receipts(self, name: str | None = None, *, lines: int = 100) -> list[ReceiptReport]:
         with self._open() as context:
@@ -372,22 +303,25 @@ class Client:
 
     def lease_take(
         self,
-        key: str,
+        key: str | None = None,
         *,
         session: str | None = None,
         note: str | None = None,
         ttl: Duration | None = None,
         done_when: str | None = None,
+        pr: str | None = None,
+        watch: str | None = None,
         rm_when_done: bool = False,
     ) -> LeaseReport:
-        wanted = _lease(str(key), note, ttl, done_when, rm_when_done)
-        assert wanted
+        wanted = lease_of(key, note, ttl, done_when, rm_when_done, pr, watch)
+        if wanted is None:
+            raise BadInputError("a lease needs a key", "name one, or give a pull request with pr")
         with self._open() as context:
             return leases.take(context, wanted, session)
 
     def lease_renew(self, key: str, *, session: str | None = None, ttl: Duration | None = None) -> LeaseReport:
         with self._open() as context:
-            return leases.renew(context, key, _optional("ttl", values.duration, ttl), session)
+            return leases.renew(context, key, optional("ttl", values.duration, ttl), session)
 
     def lease_done(self, key: str, *, session: str | None = None) -> LeaseReport:
         with self._open() as context:

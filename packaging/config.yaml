@@ -62,11 +62,17 @@
 #  tell_agent: true
 #  # Take a lease for each pull request that an agent opens.
 #  pull_requests: true
-#  # Let an agent store a --done-when command, which hostagent then runs without asking anybody.
+#  # Let an agent store a --done-when or --watch command, which hostagent then runs without asking anybody.
 #  agent_commands: false
 #  # How often a lease's --done-when command runs, and for how long at most.
 #  check_every: 10m
 #  check_timeout: 30s
+#  # How often a watched lease is looked at. A quiet pull request is looked at up to five times less often.
+#  watch_every: 1m
+#  # A person is told of a watched lease on which nothing has happened for this long.
+#  waiting_after: 3d
+#  # Wake-ups for one lease in a day. Further news is kept back, and a person is told.
+#  max_wakes: 10
 
 #prompts:
 #  # Use an agent's own programming interface where it has one. Otherwise prompts are typed into its terminal.

@@ -8,7 +8,9 @@ from hostagent import agents
 from hostagent.cli import output
 from hostagent.cli.verbs import checked
 from hostagent.model import values
-from hostagent.model.session import PLAIN_BACKENDS, State
+from hostagent.model.leases import Lease
+from hostagent.model.session import State
+from hostagent.policy import leases
 from hostagent.service import reports
 from hostagent.service.context import Context
 from hostagent.service.views import Selection, View
@@ -21,9 +23,7 @@ def add_selection(parser: argparse.ArgumentParser, asks: bool = False, group: bo
     parser.add_argument("--all", action="store_true", help="every session")
     if group:
         parser.add_argument("--group", metavar="G", help="those of a group")
-    parser.add_argument(
-        "--agent", metavar="A", type=str.lower, choices=agents.AGENTS + PLAIN_BACKENDS, help="those of a backend"
-    )
+    parser.add_argument("--agent", metavar="A", type=str.lower, choices=agents.BACKENDS, help="those of a backend")
     parser.add_argument("--state", metavar="S[,S]", type=checked(states), help="those in a state")
     if asks:
         parser.add_argument("-y", "--yes", action="store_true", help="do not ask before acting on a selection")
@@ -96,4 +96,22 @@ def add_lease_terms(parser: Any) -> None:
     parser.add_argument(
         "--done-when", metavar="CMD", type=checked(values.line), help="a check whose exit status 0 means done"
     )
+    parser.add_argument(
+        "--pr", metavar="URL", type=checked(_pull_request), help="watch a pull request, and wake the agent on news"
+    )
+    parser.add_argument(
+        "--watch", metavar="CMD", type=checked(values.line), help="a command whose output is news for the agent"
+    )
     parser.add_argument("--rm-when-done", action="store_true", help="remove the session when the lease is done")
+
+
+def _pull_request(text: str) -> str:
+    from hostagent.model import forges
+
+    return forges.pull_request(text)
+
+
+def lease(arguments: argparse.Namespace) -> Lease | None:
+    """Return the lease that the key and the options of `add_lease_terms` describe."""
+    given = arguments
+    return leases.terms(given.key, given.note, given.ttl, given.done_when, given.rm_when_done, given.pr, given.watch)

@@ -12,6 +12,7 @@ class Debt(NamedTuple):
     move: Move
     since_wall: float
     detail: str  # may hold the agent's own words, so it stays out of the journal
+    watched: bool = False  # hostagent looks after it, so it needs no nudge and no running agent
 
 
 class Alarm(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 LeaseState = Literal["open", "done", "released", "expired"]
 
 OUTCOMES = ("exited", "died", "oom", "shutdown", "vanished", "restarted", "stopped")
+MARKER = "<!-- hostagent -->"  # in a comment that an agent has written
 
 
 class Watch(NamedTuple):
@@ -16,14 +17,15 @@ class Watch(NamedTuple):
     vouched: bool = False  # the user has named the address, and not an agent
     since_wall: float = 0  # older reviews and comments are no news
 
-    next_at: float = 0  # of the next look
+    next_at: float = 0  # no look is made before this
     looked_at: float = 0
     boot: str = ""  # of the last look
     failures: int = 0  # looks in a row that could not see everything
     blind_at: float = 0  # when the first of those was
     error: str = ""  # why the last of those could not
 
-    seen: str | None = None  # digests of all that is no longer news, oldest first; None before the first look
+    seen: str = ""  # digests of all that is no longer news, oldest first
+    has_read: bool = False  # the reviews and comments from before the lease are among them
     head: str = ""
     merged_head: str = ""  # the head that was merged
     waits_for: str | None = None
@@ -44,7 +46,8 @@ class Sighting(NamedTuple):
     """A pull request's address in the output of a tool. The forge is asked whether the session has made it."""
 
     url: str
-    since_wall: float  # the earliest that the tool can have made it
+    since_wall: float  # when the turn or the background work began
+    tool_wall: float  # the earliest that the tool itself can have begun
     seen_wall: float
     alone: bool = False  # it stood on a line of its own, which is how programs print what they have created
     next_at: float = 0

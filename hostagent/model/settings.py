@@ -16,7 +16,7 @@ NUDGE_TEXT = (
 ALARMS = (
     *("failed", "crash-looping", "blocked", "stalled", "turn-failed", "stranded", "expired", "check-failed"),
     *("prompt-held", "prompt-unconfirmed", "prompt-rejected", "prompt-cancelled", "prompt-expired", "store"),
-    "worktree-kept",
+    *("waiting", "too-many-wakes", "worktree-kept"),
 )
 
 
@@ -50,6 +50,9 @@ class Settings(NamedTuple):
     leases_agent_commands: bool = False
     leases_check_every: float = 10 * MINUTE
     leases_check_timeout: float = 30
+    leases_watch_every: float = MINUTE
+    leases_waiting_after: float = 3 * DAY
+    leases_max_wakes: int = 10
 
     prompts_native: bool = True
     prompts_confirm_within: float = 20

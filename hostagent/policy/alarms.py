@@ -7,7 +7,7 @@ from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.model.values import show_duration
-from hostagent.policy import debts, leases, prompts, questions, status
+from hostagent.policy import debts, leases, prompts, questions, status, watches
 
 _BLOCKS = {"dialog": "it waits for an answer", "login": "it needs a login", "limit": "it has hit a usage limit"}
 
@@ -25,7 +25,9 @@ def of(record: Record, settings: Settings, now: Now) -> list[Alarm]:
         return [Alarm("store", f"its record cannot be read: {record.damage}", "hostagent doctor")]
     owed = debts.of(record, settings, now)
     found = list(_of_session(record, owed, settings, now))
-    return [*found, *_of_leases(record), *_of_prompts(record, owed)] if record.leases or record.receipts else found
+    if record.leases or record.receipts or record.session.sightings:
+        found += [*_of_leases(record), *_of_watches(record, settings, now), *_of_prompts(record, owed)]
+    return found
 
 
 def _of_session(record: Record, owed: Sequence[Debt], settings: Settings, now: Now) -> Iterator[Alarm]:
@@ -64,6 +66,13 @@ def _of_leases(record: Record) -> Iterator[Alarm]:
         text = f"the check of {lease.key} could not look {lease.check_failures} times in a row"
         detail = lease.check_error or lease.check_result or ""
         yield Alarm("check-failed", text, f"hostagent status {record.name}", detail, lease.key)
+
+
+def _of_watches(record: Record, settings: Settings, now: Now) -> list[Alarm]:
+    """All the sightings that cannot be settled are one episode."""
+    found = [watches.alarm(record, lease, settings, now) for lease in record.open_leases if lease.is_watched]
+    unsettled = (watches.sighting_alarm(record, x, settings, now) for x in record.session.sightings)
+    return list(filter(None, [*found, next(filter(None, unsettled), None)]))
 
 
 def _of_prompts(record: Record, owed: Sequence[Debt]) -> Iterator[Alarm]:

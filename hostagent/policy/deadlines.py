@@ -5,7 +5,7 @@ from typing import NamedTuple
 from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.model.time import Now
-from hostagent.policy import debts, endings, leases, nudges, prompts
+from hostagent.policy import debts, endings, leases, nudges, prompts, watches
 
 
 class Deadline(NamedTuple):
@@ -30,4 +30,16 @@ def of(record: Record, settings: Settings, now: Now) -> list[Deadline]:
         *((x.expires_at, "A queued prompt expires") for x in prompts.having(record, "queued")),
         *((x.confirm_by, "The prompt counts as unconfirmed") for x in prompts.having(record, "sent")),
     ]
+    for lease in (x for x in record.leases if x.is_watched):
+        found.append((watches.next_look(lease, settings, now), f"The lease {lease.key} is looked at"))
+        if lease.state == "open":
+            found += [
+                (watches.blind_too_long_at(lease.watch, settings), f"You are told that {lease.key} cannot be watched"),
+                (watches.waited_too_long_at(lease, settings), f"Without news, you are told that {lease.key} waits"),
+            ]
+    for sighting in record.session.sightings:
+        found += [
+            (sighting.next_at, "The forge is asked who has opened a pull request"),
+            (watches.blind_too_long_at(sighting, settings), "You are told that the forge cannot be asked"),
+        ]
     return sorted(Deadline(at, what) for at, what in found if at is not None and at > now.clock - 0.01)

@@ -9,7 +9,7 @@ from hostagent.model.record import Record
 from hostagent.model.settings import Settings
 from hostagent.model.time import DAY, Now
 from hostagent.model.values import show_duration
-from hostagent.policy import leases, prompts, questions, status
+from hostagent.policy import leases, news, prompts, questions, status, watches
 
 _MOVES: tuple[Move, ...] = get_args(Move)
 
@@ -18,7 +18,11 @@ def of(record: Record, settings: Settings, now: Now) -> list[Debt]:
     found = [*_of_turn(record, settings, now), *_of_run(record, now)]
     if record.receipts:
         found += _of_prompts(record, settings, now)
-    return found + [of_lease(record, lease) for lease in record.leases if lease.state in ("open", "expired")]
+    for sighting in record.session.sightings:
+        alarm = watches.sighting_alarm(record, sighting, settings, now)
+        detail = f"{alarm.text}: {alarm.detail}" if alarm else f"the forge is asked who has opened {sighting.url}"
+        found.append(Debt("lease", "person" if alarm else "world", sighting.seen_wall, detail, watched=True))
+    return found + [of_lease(record, x, settings, now) for x in record.leases if x.state in ("open", "expired")]
 
 
 def move(debts: Sequence[Debt]) -> Move | None:
@@ -38,8 +42,13 @@ def unfinished(record: Record, settings: Settings, now: Now) -> list[Debt]:
         for debt in of(record, settings, now)
         if debt.kind not in ("prompt", "question")
         and owes_work([debt])
-        and (debt.kind != "lease" or record.open_leases)
+        and (debt.kind != "lease" or (not debt.watched and unwatched(record)))
     ]
+
+
+def unwatched(record: Record) -> list[Lease]:
+    """Return the open leases that only the agent can move on."""
+    return [lease for lease in record.open_leases if not lease.is_watched]
 
 
 def nudges_today(record: Record, now: Now) -> list[float]:
@@ -66,7 +75,7 @@ def stalls_at(record: Record, settings: Settings, now: Now) -> float | None:
     if record.waiting.for_slot_at is not None or not (owed := unfinished(record, settings, now)):
         return None
     only_leases = all(debt.kind == "lease" for debt in owed)
-    owed_since = min(lease.taken_at for lease in record.open_leases) if only_leases else 0
+    owed_since = min(lease.taken_at for lease in unwatched(record)) if only_leases else 0
     return max(session.quiet_at, owed_since) + settings.stalled_after
 
 
@@ -140,10 +149,25 @@ def _of_prompts(record: Record, settings: Settings, now: Now) -> Iterator[Debt]:
         yield Debt("prompt", "person", since, reason)
 
 
-def of_lease(record: Record, lease: Lease) -> Debt:
+def of_lease(record: Record, lease: Lease, settings: Settings, now: Now) -> Debt:
     if lease.state == "expired":
         return Debt("lease", "person", lease.taken_wall, f"the lease {lease.key} expired before it was done")
     if leases.cannot_check(lease):
         detail = f"the lease {lease.key} cannot be checked: {lease.check_error or lease.check_result}"
-        return Debt("lease", "person", lease.taken_wall, detail)
+        return Debt("lease", "person", lease.taken_wall, detail, lease.is_watched)
+    if lease.is_watched:
+        whose, detail = _of_watch(record, lease, settings, now)
+        return Debt("lease", whose, lease.taken_wall, detail, watched=True)
     return Debt("lease", _own_move(record), lease.taken_wall, f"the lease {lease.key} is open")
+
+
+def _of_watch(record: Record, lease: Lease, settings: Settings, now: Now) -> tuple[Move, str]:
+    if alarm := watches.alarm(record, lease, settings, now):
+        return "person", f"{alarm.text}: {alarm.detail}" if alarm.detail else alarm.text
+    if lease in status.stranded(record):
+        return "person", f"the lease {lease.key} is open"
+    if news.is_in_hand(record, lease):
+        return "agent", f"the lease {lease.key} has news"
+    if lease.watch.failures:
+        return "world", f"the watch of {lease.key} could not look, and tries again: {lease.watch.error}"
+    return "world", f"the lease {lease.key} waits for {lease.watch.waits_for or 'its first look'}"

@@ -41,7 +41,8 @@ def obstacle(record: Record, purpose: Purpose, seen: Presence, settings: Setting
     ended_by_user = record.intent.stopped or record.session.rest == "finished"
     for debt in debts.of(record, settings, now):
         in_this_run = debt.kind == "background" and debt.move == "world"
-        outlasts = restarts or ended_by_user or (purpose == "park" and debt.kind == "lease" and not record.open_leases)
+        may_sleep = purpose == "park" and debt.kind == "lease" and not debts.unwatched(record)
+        outlasts = restarts or ended_by_user or may_sleep
         if debt.kind == "prompt" or in_this_run or not outlasts:
             return "its last turn failed" if debt.kind == "failed-turn" else _GENERAL.get(debt.kind, debt.detail)
     if purpose == "remove" and any(prompts.is_following_up(x, now) for x in prompts.having(record, "confirmed")):

@@ -85,10 +85,9 @@ def _next(record: Record, settings: Settings, now: Now) -> list[str]:
     session, run, name = record.session, record.run, record.name
     coming = []
     if run is None and not status.comes_back(record):
-        wakes = status.is_parked(record)
-        coming.append(
-            "It wakes at the next attach or send." if wakes else f"It stays down until: hostagent start {name}."
-        )
+        on_news = ", or when there is news" * any(lease.is_watched for lease in record.open_leases)
+        wakes = f"It wakes at the next attach or send{on_news}."
+        coming.append(wakes if status.is_parked(record) else f"It stays down until: hostagent start {name}.")
     if question := questions.current(record):
         coming.append(f"It waits for you: {questions.advice(name, question)}.")
     for what, wanted in (("removed", record.intent.remove), ("restarted", record.intent.restart)):

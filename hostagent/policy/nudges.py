@@ -1,5 +1,6 @@
 """When a session that owes work is prompted to get on with it."""
 
+from hostagent.model.modes import UNSEEN
 from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
 from hostagent.model.session import NudgeCause
@@ -125,8 +126,12 @@ def text(record: Record, settings: Settings) -> str:
     if turn.lost_background:
         what.append("Your background tasks, monitors and timers are gone; start again those that you still need.")
     if run.lost_mode and not run.turns:
-        what.append("The permission mode is no longer the one that was set during the session.")
-    held = [printable(x.key + (f" ({x.note[:200]})" if x.note else "")) for x in record.open_leases[:20]]
+        what.append(
+            "The permission mode could not be read before the run ended, so you have come back in the narrowest one."
+            if record.conversation.mode == UNSEEN
+            else "The permission mode is no longer the one that was set during the session."
+        )
+    held = [printable(x.key + (f" ({x.note[:200]})" if x.note else "")) for x in debts.unwatched(record)[:20]]
     owed = (
         f"Open leases: {'; '.join(held)}. End one with `hostagent lease done KEY` once it is finished." if held else ""
     )

@@ -74,7 +74,8 @@ def undelivered(record: Record) -> list[Receipt]:
 def _holds_prompt(record: Record) -> bool:
     """Return whether a prompt waits for anything but a live turn, a usage limit with a known end, or its group."""
     waits = any(x.state == "queued" or (x.state == "sent" and x.confirm_by is None) for x in record.receipts)
-    excused = record.turn.block_until_wall or record.waiting.for_slot_at is not None
+    is_being_made = record.session.worktree.is_pending and not record.backoff.problem
+    excused = record.turn.block_until_wall or record.waiting.for_slot_at is not None or is_being_made
     return waits and not works(record) and not (excused and comes_back(record))
 
 

@@ -13,6 +13,7 @@ from hostagent.model.prompts import Receipt, ReceiptState, TurnState
 from hostagent.model.questions import Question, QuestionKind
 from hostagent.model.record import Record
 from hostagent.model.session import Block, ChannelKind, State
+from hostagent.model.settings import Settings
 from hostagent.model.time import Now
 from hostagent.policy import alarms, debts, questions, status
 from hostagent.service import views
@@ -155,7 +156,7 @@ def session(context: Context, view: View) -> SessionReport:
         debts=[DebtReport(x.kind, x.move, timestamp(x.since_wall), x.detail) for x in owed],
         needs=list(dict.fromkeys(needs)),
         env=spec.variables,
-        leases=[lease(record, each, now) for each in record.leases],
+        leases=[lease(record, each, context.settings, now) for each in record.leases],
         receipts=[receipt(record.name, each) for each in record.receipts if each.state != "confirmed"],
     )
 
@@ -194,12 +195,12 @@ def describe(view: View) -> str:
     return f"{view.record.name} is {state_text(view)}" + (f": {why}" if why else "")
 
 
-def lease(record: Record, held: Lease, now: Now) -> LeaseReport:
+def lease(record: Record, held: Lease, settings: Settings, now: Now) -> LeaseReport:
     return LeaseReport(
         key=held.key,
         session=record.name,
         state=held.state,
-        move=debts.of_lease(record, held).move if held.state in ("open", "expired") else None,
+        move=debts.of_lease(record, held, settings, now).move if held.state in ("open", "expired") else None,
         stranded=held in status.stranded(record),
         note=held.note,
         taken_at=timestamp(held.taken_wall),

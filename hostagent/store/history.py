@@ -87,9 +87,10 @@ def last_lease(db: Database, key: str) -> tuple[str, Lease] | None:
     return next(iter(_readable(Lease, db.query(_everywhere("lease", "key = ?2"), (1, key)))), None)
 
 
-def was_done(db: Database, name: str, key: str) -> bool:
-    """Return whether a removed session of this name has done a lease of this key."""
-    return bool(db.query("SELECT 1 FROM removed WHERE kind = 'lease' AND key = ? AND name = ?", (key, name)))
+def was_done(db: Database, name: str, key: str | None) -> bool:
+    """Return whether a removed session of this name has done a lease of this key, or with None of any key."""
+    done = "SELECT 1 FROM removed WHERE kind = 'lease' AND key = coalesce(?, key) AND name = ?"
+    return bool(db.query(done, (key, name)))
 
 
 def counters(db: Database) -> dict[tuple[str, str], int]:

@@ -87,6 +87,12 @@ def with_leases(db: Database) -> list[Record]:
     return select(db, "id IN (SELECT session FROM leases WHERE live = 1)")
 
 
+def with_watches(db: Database) -> list[Record]:
+    """Return the sessions that watch a pull request or have sighted one."""
+    watching = f"SELECT session FROM leases WHERE live = 1 AND {_field('fields', 'watch.pr')} IS NOT NULL"
+    return select(db, f"id IN ({watching}) OR {_field('session', 'sightings[0]')} IS NOT NULL")
+
+
 def holding(db: Database, key: str) -> Record | None:
     """Return the session that has a key open, or else the last whose lease of it expired."""
     latest = "SELECT session FROM leases WHERE key = ? AND state IN ('open', 'expired') ORDER BY state DESC, id DESC"
@@ -143,7 +149,7 @@ def _put_receipt(db: Database, session: int, receipt: Receipt) -> Receipt:
     if receipt.state not in ("queued", "sent"):
         db.query("DELETE FROM prompts WHERE receipt = ?", (number,))
     elif receipt.text:
-        db.query("INSERT INTO prompts VALUES (?, ?)", (number, receipt.text))
+        db.query("INSERT OR REPLACE INTO prompts VALUES (?, ?)", (number, receipt.text))
     return receipt._replace(id=number, text="")
 
 
@@ -164,7 +170,7 @@ def delete(db: Database, record: Record, keep_receipts: bool) -> None:
     """Delete a session. Its leases that were done are remembered, so that their work is not started again."""
     kept = "INSERT OR REPLACE INTO removed SELECT ?, id, ?, key, ?, {} FROM {} WHERE session = ? AND json_valid(fields)"
     about = (record.name, db.now().clock, record.id)
-    bare = "json_remove(fields, '$.note', '$.done_when', '$.check_error')"
+    bare = "json_remove(fields, '$.note', '$.done_when', '$.check_error', '$.watch.command', '$.watch.error')"
     db.query(kept.format(bare, "leases") + " AND state = 'done'", ("lease", *about))
     if keep_receipts:
         db.query(kept.format("fields", "receipts"), ("receipt", *about))

@@ -18,6 +18,12 @@ def _version_2(db: sqlite3.Connection) -> None:
     version_2.migrate(db)
 
 
+def _version_3(db: sqlite3.Connection) -> None:
+    from hostagent.store import version_3
+
+    version_3.migrate(db)
+
+
 # Step N takes a store from version N to N + 1. A released step never changes: add another.
 MIGRATIONS: tuple[Step, ...] = (
     """
@@ -82,6 +88,7 @@ MIGRATIONS: tuple[Step, ...] = (
     CREATE TABLE counters (name TEXT, label TEXT, value INTEGER NOT NULL, PRIMARY KEY (name, label)) WITHOUT ROWID;
     """,
     _version_2,
+    _version_3,
 )
 
 

@@ -1,4 +1,4 @@
-"""What the watchdog runs beside its passes: lease checks, --then commands, notifications and questions for a version.
+"""What the watchdog runs beside its passes: checks, watches, --then commands, notifications and asking for a version.
 
 Each job has its own thread. The limits are for each session, so that no session waits for another's jobs.
 """
@@ -8,6 +8,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from hostagent.host import files, programs
 from hostagent.host.systemd import scopes
@@ -16,11 +17,14 @@ from hostagent.model.errors import HostagentError, NoSuchSessionError
 from hostagent.model.leases import Lease
 from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
-from hostagent.policy import leases, prompts, pull_requests
+from hostagent.policy import leases, prompts
 from hostagent.service import environment, notifications
 from hostagent.service.context import Context
 from hostagent.store import records
 from hostagent.watchdog.notifications import AFTER_ERROR, Notifier, persist
+
+if TYPE_CHECKING:
+    from hostagent.watchdog.watches import Watcher
 
 CHECKS_AT_ONCE = 4  # of one session, apart from those that a nudge waits for
 FOLLOW_UPS_AT_ONCE = 4  # of one session
@@ -45,13 +49,14 @@ class Jobs:
         self._asking = threading.Lock()
         self._versions: dict[tuple[str, float], str | None] = {}
         self._version_known: dict[int, str] = {}
+        self._watcher: Watcher | None = None
         left = scopes.left_over(context.paths)
         self._notifier = Notifier(context, [job for job in left if job.label.kind == "notify"])
         for job in left:
             session_id, kind, item = job.label
             if kind == "then" and records.load(context.db, session_id):
                 self._spawn((session_id, kind, int(item)), self._finish_follow_up, job)
-            elif kind != "notify":  # a check is simply made again
+            elif kind != "notify":  # a check or a look is simply made again
                 threading.Thread(target=_abandon, args=(job,), daemon=True).start()
 
     def announce(self, record: Record) -> None:
@@ -67,6 +72,8 @@ class Jobs:
     def start_due(self, record: Record) -> None:
         if record.leases:
             self._start_checks(record)
+        if record.session.sightings or any(lease.is_watched for lease in record.leases):
+            self._start_looks(record)
         if record.receipts:
             self._start_follow_ups(record)
         run = record.run
@@ -116,6 +123,15 @@ class Jobs:
 
         persist(write)
 
+    def _start_looks(self, record: Record) -> None:
+        from hostagent.watchdog.watches import Watcher  # a watchdog with nothing to watch never loads this
+
+        with self._lock:
+            watcher = self._watcher = self._watcher or Watcher(self._context, self._wake)
+            if any(lease.watch.command for lease in record.leases):
+                self._with_jobs.add(record.id)
+        watcher.start_due(record)
+
     def _start_checks(self, record: Record) -> None:
         now, run = self._context.now(), record.run
         running = self._items(record.id, "check")
@@ -140,7 +156,7 @@ class Jobs:
             record = context.load(session_id)
             if leases.find(record, lease.key) != lease:  # the last check has ended since the pass read the lease
                 return
-            command, timeout = pull_requests.careful(lease.done_when or ""), context.settings.leases_check_timeout
+            command, timeout = lease.done_when or "", context.settings.leases_check_timeout
             job = self._prepare(record, "check", lease.id, command, timeout, HOSTAGENT_LEASE=lease.key)
         except NoSuchSessionError:
             return
@@ -214,9 +230,12 @@ class Jobs:
             return None
         key = os.path.realpath(program), files.changed_wall(program)
         with self._asking:
-            if key not in self._versions:
+            if programs.is_shim(program):  # it picks a version by the directory, and no upgrade changes it
+                self._versions[key] = programs.version(program, env, directory=record.spec.directory)
+            elif key not in self._versions:
                 self._versions[key] = programs.version(program, env)
-        self._record(record.id, lambda x: x.with_conversation(version=self._versions[key]))
+            version = self._versions[key]
+        self._record(record.id, lambda x: x.with_conversation(version=version))
         return self._wake(record.id)
 
 

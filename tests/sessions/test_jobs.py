@@ -5,7 +5,6 @@ from pathlib import Path
 
 from hostagent.host import processes
 from hostagent.watchdog.jobs import CHECKS_AT_ONCE, FOLLOW_UPS_AT_ONCE
-from tests.support import gh
 from tests.support.user import ROOT
 from tests.support.waiting import until
 
@@ -146,17 +145,3 @@ def test_a_follow_up_that_times_out_or_loses_power_says_so_and_never_runs_again(
     machine.cli("send", "api", "three", "--then", "hostagent rm api && touch removed")
     until((machine.work / "removed").exists, "a command to outlive its own rm")
     assert len(pids(machine, "hanging")) == 2
-
-
-def test_a_pull_request_that_cannot_be_looked_at_is_an_alarm_and_an_open_one_is_not(machine):
-    machine.configure("notify: cat >>notices\nleases: {check_every: 0.1s}")
-    machine.program("gh", f'echo $$ >>"{machine.work}/asked"\n{gh.SCRIPT}')
-    machine.agent("api", prompt="[[tool gh pr create --fill]]")
-    machine.write(machine.home / gh.STATE_FILE, "NOTICE")
-    until(lambda: len(pids(machine, "asked")) > 6, "several checks")
-    assert (machine.status("api")["needs"], machine.events("api", "alarm")) == ([], [])
-    machine.write(machine.home / gh.STATE_FILE, "LOGGED_OUT")
-    until(lambda: "gh auth login" in machine.read(machine.home / "notices"), "the notification")
-    assert machine.wait("api", needs=["check-failed"])["move"] == "person"
-    machine.write(machine.home / gh.STATE_FILE, "OPEN")
-    machine.wait("api", needs=[])

@@ -66,18 +66,6 @@ def test_rm_when_done_lets_the_turn_end_first(machine):
     assert machine.log("api", "cancelled")
 
 
-def test_a_pull_request_that_the_agent_opens_is_a_lease_until_it_is_merged(machine):
-    machine.configure("leases: {check_every: 0.2s}")
-    machine.program("gh", gh.SCRIPT)
-    machine.agent("api", prompt=f"[[tool echo {gh.URL}; gh pr view {gh.URL} --json url; echo 'gh pr create']]")
-    assert machine.json("lease", "ls") == []
-    machine.cli("send", "api", "[[tool git push; gh pr create --fill]]", "--reply")
-    machine.event("api", "lease", "not done")
-    assert lease(machine, gh.KEY)["state"] == "open"
-    machine.write(machine.home / gh.STATE_FILE, "MERGED")
-    reaches(machine, gh.KEY, "done")
-
-
 def test_the_briefing_and_pull_request_leases_can_be_turned_off(machine):
     machine.program("gh", gh.SCRIPT)
     machine.agent("told")

@@ -27,6 +27,8 @@ def _lease(lease: Lease, stranded: bool, now: Now) -> str:
     if lease.watch.waits_for and lease.state == "open":
         parts.append(f"waits for {lease.watch.waits_for}")
     parts += [f"watches: {x}" for x in (lease.watch.pr, lease.watch.command) if x]
+    if lease.watch.error:
+        parts.append(f"could not look: {lease.watch.error}")
     if lease.done_when:
         parts.append(f"done when: {lease.done_when}")
     if lease.rm_when_done:
@@ -68,7 +70,7 @@ def _rows(context: Context, view: View) -> list[tuple[str, str | None]]:
         ("Directory", spec.directory),
         ("Conversation", session.conversation.id),
         ("Channel", report.channel),
-        ("Branch", report.branch),
+        ("Branch", report.branch and f"{report.branch} (a worktree of {session.worktree.source})"),
         ("Group", spec.group),
         ("Main PID", f"{view.pid} ({client})" if view.pid else None),
         ("Memory", " ".join(str(x) for x in memory if x)),
