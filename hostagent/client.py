@@ -124,6 +124,7 @@ class Client:
             worktree=options.worktree(
                 worktree, optional("branch", options.branch, branch), optional("setup", values.line, setup)
             ),
+            rm_when_done=rm_when_done,
         )
         with self._open() as context:
             return add.add(context, new, if_absent, patience_of(wait, timeout))

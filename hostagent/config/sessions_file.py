@@ -10,8 +10,8 @@ from yaml import Node, ScalarNode, SequenceNode
 from hostagent import agents
 from hostagent.config import options
 from hostagent.config.yaml_file import Document, is_null
-from hostagent.model import values
-from hostagent.model.leases import Lease
+from hostagent.model import forges, values
+from hostagent.model.leases import Lease, Watch
 
 MOST_SESSIONS = 1000
 HINT = "nothing was changed; correct the file"
@@ -30,6 +30,7 @@ class Declaration(NamedTuple):
     prompt: str | None = None
     prompt_file: str | None = None
     lease: Lease | None = None
+    rm_when_done: bool = False
 
 
 def _agent(text: str) -> str:
@@ -48,7 +49,7 @@ _TERMS: dict[str, Callable[[str], object]] = {
     "note": values.line,
     "ttl": values.duration,
     "done_when": values.line,
-    "rm_when_done": values.boolean,
+    "watch": values.line,
 }
 _VALUES: dict[str, Callable[[str], object]] = {
     "agent": _agent,
@@ -60,6 +61,8 @@ _VALUES: dict[str, Callable[[str], object]] = {
     "prompt": str,
     "prompt_file": options.path,
     "lease": values.lease_key,
+    "pr": forges.pull_request,
+    "rm_when_done": values.boolean,
     **_TERMS,
 }
 KEYS = ("args", "command", "env", *_VALUES)
@@ -86,13 +89,13 @@ def _declaration(document: Document, label: Node, node: Node, folder: str) -> De
     nodes = {key: value for key, value in document.mapping(node, at, KEYS).items() if not is_null(value)}
     given: dict[str, Any] = {x: document.value(nodes[x], f"{at}.{x}", _VALUES[x]) for x in nodes if x in _VALUES}
     for key, value in nodes.items():
-        if key in ("prompt", "note", "lease", "done_when", "setup"):
+        if key in ("prompt", "note", "lease", "done_when", "watch", "setup"):
             document.refuse_cut_short(value, f"{at}.{key}")
-    for key, other in (("command", "agent"), ("prompt_file", "prompt")):
+    for key, other in (("command", "agent"), ("prompt_file", "prompt"), ("watch", "pr")):
         if key in nodes and other in nodes:
             document.complain(nodes[key], f"{at}.{key}", f"give either {other} or {key}")
     for key, needed in (("args", "agent"), *((term, "lease") for term in _TERMS)):
-        if key in nodes and needed not in nodes:
+        if key in nodes and needed not in nodes and not (needed == "lease" and "pr" in nodes):
             document.complain(nodes[key], f"{at}.{key}", f"it needs the key {needed}")
     for key in ("branch", "setup"):
         if key in nodes and not given.get("worktree"):
@@ -110,8 +113,17 @@ def _declaration(document: Document, label: Node, node: Node, folder: str) -> De
         given.get("conversation"),
         given.get("prompt"),
         given.get("prompt_file"),
-        Lease(given["lease"], **{x: given[x] for x in _TERMS if x in given}) if "lease" in given else None,
+        None if document.problems else _lease(given),
+        bool(given.get("rm_when_done")),
     )
+
+
+def _lease(given: Mapping[str, Any]) -> Lease | None:
+    key, pr = given.get("lease"), given.get("pr")
+    if not (key or pr):
+        return None
+    terms = {x: given[x] for x in ("note", "ttl", "done_when", "rm_when_done") if x in given}
+    return Lease(key or forges.address(given["pr"]).key, watch=Watch(pr, given.get("watch")), **terms)
 
 
 def _words(document: Document, node: Node, at: str) -> list[str]:

@@ -28,6 +28,7 @@ class NewSession(NamedTuple):
     prompt: bytes | None = None
     lease: Lease | None = None
     worktree: NewWorktree | None = None
+    rm_when_done: bool = False  # without a lease, this is for the leases of its pull requests
 
 
 class Added(NamedTuple):
@@ -47,10 +48,11 @@ def _create(context: Context, new: NewSession) -> Record:
     definitions.refuse_taken_name(context, new.name)
     spec, worktree = definitions.check_new(context, new.name, spec, new.conversation, new.worktree)
     prompt = definitions.opening_prompt(spec, new.prompt)
+    lease, intent = definitions.check_lease(context, spec, new.lease, new.rm_when_done)
     programs.need_tmux()
     waiting.need_watchdog(context)
-    session = Session(0, new.name, conversation=Conversation(new.conversation), worktree=worktree)
-    return definitions.create(context, session, spec, new.lease, prompt)
+    session = Session(0, new.name, intent=intent, conversation=Conversation(new.conversation), worktree=worktree)
+    return definitions.create(context, session, spec, lease, prompt)
 
 
 def _earlier(context: Context, new: NewSession) -> Added | None:
@@ -58,8 +60,9 @@ def _earlier(context: Context, new: NewSession) -> Added | None:
     if record := records.find(context.db, new.name):
         (view,) = views.look(context, [record])
         return Added(False, reports.session(context, view), f"{new.name} exists already, and is {view.state}")
-    if new.lease and definitions.was_done(context, new.name, new.lease):
-        return Added(False, None, f"nothing is added: {new.name} has done the lease {new.lease.key}, and was removed")
+    if definitions.was_done(context, new.name, new.lease, new.rm_when_done):
+        work = f"the lease {new.lease.key}" if new.lease else "its work"
+        return Added(False, None, f"nothing is added: {new.name} has done {work}, and was removed")
     return None
 
 

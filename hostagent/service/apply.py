@@ -10,7 +10,7 @@ from hostagent.host import files, programs
 from hostagent.model.errors import BadInputError, FileProblemsError, HostagentError
 from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
-from hostagent.model.session import Conversation, Session, Spec
+from hostagent.model.session import Conversation, Intent, Session, Spec
 from hostagent.model.worktrees import Worktree
 from hostagent.policy import intent, prompt_text, worktrees
 from hostagent.service import definitions, environment, readiness, sessions, trust, waiting
@@ -37,6 +37,7 @@ class Step(NamedTuple):
     prompt: Receipt | None = None
     adopts: bool = False
     worktree: Worktree = Worktree()
+    intent: Intent = Intent()
 
     @property
     def keys(self) -> list[str]:
@@ -93,13 +94,14 @@ def _step(context: Context, source: Source, declared: Declaration, record: Recor
         need_readable(record)
         declared = _in_its_worktree(declared, record, context.paths.home)
     name, spec = declared.name, wanted(declared, record and record.spec, context.paths.home, source.environ)
-    if record is None and definitions.was_done(context, name, declared.lease):
+    if record is None and definitions.was_done(context, name, declared.lease, declared.rm_when_done):
         return Step(name, "done", spec, None, declared)
     if record is None:
         spec, worktree = definitions.check_new(context, name, spec, declared.conversation, declared.worktree)
         data = None if declared.prompt is None else declared.prompt.encode(errors="surrogatepass")
         prompt = definitions.opening_prompt(spec, source.prompt_file(declared) if declared.prompt_file else data)
-        return Step(name, "add", spec, None, declared, prompt, worktree=worktree)
+        lease, wish = definitions.check_lease(context, spec, declared.lease, declared.rm_when_done)
+        return Step(name, "add", spec, None, declared._replace(lease=lease), prompt, worktree=worktree, intent=wish)
     if spec != record.spec:
         definitions.check_change(context, record, spec)
     # All that is piped in has one origin, which must not come to own sessions that were made in another way.
@@ -142,7 +144,12 @@ def _take(context: Context, origin: str, step: Step) -> Step:
         return step
     assert step.declared
     session = Session(
-        0, step.name, origin, conversation=Conversation(step.declared.conversation), worktree=step.worktree
+        0,
+        step.name,
+        origin,
+        conversation=Conversation(step.declared.conversation),
+        worktree=step.worktree,
+        intent=step.intent,
     )
     try:
         return step._replace(record=definitions.create(context, session, step.spec, step.declared.lease, step.prompt))

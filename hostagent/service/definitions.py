@@ -19,7 +19,7 @@ from hostagent.model.errors import BadInputError
 from hostagent.model.leases import Lease
 from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
-from hostagent.model.session import Session, Spec
+from hostagent.model.session import Intent, Session, Spec
 from hostagent.model.worktrees import Worktree
 from hostagent.policy import leases, prompt_text, prompts
 from hostagent.service import environment, runs, trust
@@ -53,6 +53,17 @@ def opening_prompt(spec: Spec, data: bytes | None) -> Receipt | None:
     if data is not None and not spec.is_agent:
         raise BadInputError(f"a prompt is only for agents, and this is a {spec.backend}", "name one with --agent")
     return None if data is None else prompt_text.accept(data, Receipt("opening"))
+
+
+def check_lease(context: Context, spec: Spec, lease: Lease | None, rm_when_done: bool) -> tuple[Lease | None, Intent]:
+    """Return a new session's lease as it is stored, and its intent. An agent may get its first lease later."""
+    if lease:
+        from hostagent.service.leases import check_watch
+
+        return check_watch(context, spec, lease), Intent()
+    if rm_when_done and not spec.is_agent:
+        raise BadInputError("--rm-when-done belongs to a lease", "add --lease KEY")
+    return None, Intent(rm_when_done=rm_when_done)
 
 
 def check_new(
@@ -223,9 +234,9 @@ def warn_of_sharing(context: Context, added: Sequence[Record]) -> None:
             )
 
 
-def was_done(context: Context, name: str, lease: Lease | None) -> bool:
-    """Return whether a session of this name has done the work of this lease, and has been removed since."""
-    return lease is not None and history.was_done(context.db, name, lease.key)
+def was_done(context: Context, name: str, lease: Lease | None, rm_when_done: bool) -> bool:
+    """Return whether a session of this name has done this lease, or else any, and has been removed since."""
+    return bool(lease or rm_when_done) and history.was_done(context.db, name, lease.key if lease else None)
 
 
 def differences(old: Spec, new: Spec) -> list[str]:

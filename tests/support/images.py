@@ -10,8 +10,8 @@ BASE_PACKAGES = (
     "sudo", "systemd", "systemd-sysv", "tmux",
 )  # fmt: skip
 LIBRARIES = (
-    "apprise", "python3-libtmux", "python3-prometheus-client", "python3-psutil", "python3-pystemd", "python3-sdnotify",
-    "python3-websocket", "python3-yaml", "python3-zstandard",
+    "apprise", "python3-libtmux", "python3-prometheus-client", "python3-prompt-toolkit", "python3-psutil",
+    "python3-pystemd", "python3-sdnotify", "python3-websocket", "python3-yaml", "python3-zstandard",
 )  # fmt: skip
 
 # runuser skips pam_systemd unless it starts a login shell. An empty machine id makes each host choose its own.

@@ -11,7 +11,7 @@ from hostagent.config import options
 from hostagent.model import values
 from hostagent.model.errors import BadInputError, HostagentError
 from hostagent.policy import prompt_text
-from hostagent.service import add, leases
+from hostagent.service import add
 from hostagent.service.add import Added, NewSession
 
 
@@ -73,8 +73,9 @@ def _run(arguments: argparse.Namespace) -> None:
             shared_options.variables(arguments),
             arguments.conversation,
             _prompt(arguments),
-            leases.terms(arguments.key, arguments.note, arguments.ttl, arguments.done_when, arguments.rm_when_done),
+            shared_options.lease(arguments),
             options.worktree(arguments.worktree, arguments.branch, arguments.setup),
+            arguments.rm_when_done,
         )
     except BadInputError as error:
         raise error.about(f"cannot add {arguments.name[:80]}") from None
@@ -91,7 +92,7 @@ VERB = Verb(
     _run,
     """hostagent add api --agent claude -C ~/api --trust --prompt 'Fix the tests'
     hostagent add pr-546 --agent codex -C ~/api --lease pr-546 --prompt-file brief.md
-    hostagent add fix-login --agent claude -C ~/api --worktree --setup 'npm ci'
+    hostagent add fix-login --agent claude -C ~/api --worktree --park-after 5m --rm-when-done
     hostagent add load -- vmstat 60
     hostagent add scratch""",
     takes_command=True,
