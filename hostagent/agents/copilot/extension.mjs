@@ -4,7 +4,11 @@
 import { joinSession } from "@github/copilot-sdk/extension"
 import { GONE, report, serve } from "./channel.mjs"
 
+const COMMAND_PATIENCE_MS = 3000
+
 const session = await joinSession()
+let stop = null // set while orders are taken
+let settle = () => {} // ends the wait for a command
 const forms = new Map() // the open questions, by their tool call, which is how the transcript names them
 session.on("elicitation.requested", ({ data }) => forms.set(data.toolCallId ?? data.requestId, data))
 session.on("elicitation.completed", ({ data }) => {
@@ -41,7 +45,7 @@ async function answer({ handle, verdict, text }) {
     const fields = Object.entries(form.requestedSchema.properties)
     const lines = fields.length > 1 ? text.trim().split(/\s*\n\s*/) : [text]
     if (lines.length < fields.length || lines.length > Math.max(fields.length, 1)) {
-      throw new Error(`give ${fields.length} lines, one a question`)
+      throw new Error(`the answer needs ${fields.length} lines`)
     }
     const content = Object.fromEntries(fields.map(([name, field], index) => [name, valueOf(lines[index], field)]))
     result = { action: "accept", content }
@@ -55,16 +59,32 @@ async function interrupt() {
   const open = [...forms.values()]
   forms.clear()
   await session.abort()
-  for (const { requestId } of open) await session.rpc.ui.handlePendingElicitation({ requestId, result: { action: "cancel" } })
+  for (const { requestId } of open) {
+    await session.rpc.ui.handlePendingElicitation({ requestId, result: { action: "cancel" } })
+  }
 }
 
-serve({
-  prompt: ({ text }) => session.send({ prompt: text }),
-  command: async ({ text }) => {
-    const { queued } = await session.rpc.commands.enqueue({ command: text })
-    if (!queued) throw new Error("this session of Copilot takes no commands")
-  },
-  interrupt,
-  answer,
+// Returns once the command has had its effect, so that the next prompt cannot reach a conversation that it leaves.
+async function command({ text }) {
+  const settled = new Promise((resolve) => setTimeout((settle = resolve), COMMAND_PATIENCE_MS))
+  const { queued } = await session.rpc.commands.enqueue({ command: text })
+  if (!queued) throw new Error("this session of Copilot takes no commands")
+  if (!/^\/(exit|quit|restart)\b/.test(text)) await settled // these end the extension before it could give a result
+}
+
+// Each open conversation has its own copy of this extension. Only that of the one on the screen takes orders.
+function follow(foreground) {
+  if (foreground === Boolean(stop)) return
+  stop?.()
+  stop = foreground ? serve({ prompt: ({ text }) => session.send({ prompt: text }), command, interrupt, answer }) : null
+  settle()
+  report("extension") // it only wakes the watchdog
+}
+
+session.on("command.completed", () => settle())
+session.on("session.idle", () => settle())
+// An extension's session has no method for these two messages of the protocol.
+session.connection.onNotification("session.lifecycle", ({ type, sessionId }) => {
+  if (type === "session.foreground") follow(sessionId === session.sessionId)
 })
-report("extensionReady") // it only wakes the watchdog
+follow((await session.connection.sendRequest("session.getForeground", {})).sessionId === session.sessionId)

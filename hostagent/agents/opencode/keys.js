@@ -1,7 +1,7 @@
 // hostagent's plugin for OpenCode's terminal interface, on either channel. It keeps the input box within reach.
 
 async function tui(api) {
-  // These work however the user has rebound Enter and Escape. Terminals keep both keys for themselves, so nobody binds them.
+  // These work however the user has rebound Enter and Escape. Few bind these keys, which terminals often keep.
   api.keymap.registerLayer({
     bindings: [
       { key: "f11", cmd: "prompt.submit" },

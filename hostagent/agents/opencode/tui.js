@@ -77,7 +77,7 @@ async function tui(api) {
       request = question.reject({ requestID })
     } else {
       const lines = asked.questions.length > 1 ? text.trim().split(/\s*\n\s*/) : [text]
-      if (lines.length !== asked.questions.length) throw new Error(`give ${asked.questions.length} lines, one a question`)
+      if (lines.length !== asked.questions.length) throw new Error(`the answer needs ${asked.questions.length} lines`)
       request = question.reply({ requestID, answers: lines.map((line) => [line]) })
     }
     if ((await request).response?.status === 404) return GONE
