@@ -151,6 +151,9 @@ class Agent:
         usable = (x for x in self.homes if all(map(env.get, placeholders(x))))
         return filled(next(usable, "$HOME"), env)
 
+    def check(self, args: Sequence[str], env: Mapping[str, str], directory: str) -> None:
+        """Raise BadInputError for a mode that hostagent cannot serve."""
+
     def plan(self, launch: Launch) -> Plan:
         """Return how to start a run, or raise HostagentError. The run may then never start."""
         raise NotImplementedError

@@ -66,4 +66,4 @@ def _end_at_rest(newest: Signal | None, place: Place, signs: Signs) -> Signal | 
         return Signal("cancelled", written_wall=now)
     if last and last.tentative and marks.is_end(last):
         return last._replace(tentative=False, written_wall=now)
-    return Signal("idle", written_wall=now - marks.LAG / 2)
+    return Signal("idle")  # without a time this waits long, because an agent that draws a long prompt seems to rest
