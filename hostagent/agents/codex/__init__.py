@@ -34,6 +34,9 @@ class Codex(Agent):
     def read_hook(self, event: str, payload: Mapping[str, Any], wall: float) -> Signal | None:
         return reports.read_hook(event, payload)
 
+    def complete(self, signal: Signal, place: Place) -> Signal:
+        return signal._replace(output=reports.failed_calls(place.transcript)) if signal.kind == "done" else signal
+
     def read_status(self, place: Place) -> Signal | None:
         if place.look and (place.busy or place.background) and (shown := place.look())[0] == "dialog":
             from hostagent.agents.codex import channel
@@ -55,6 +58,11 @@ class Codex(Agent):
         from hostagent.agents.codex import permissions
 
         return permissions.chosen_on(screen.text)
+
+    def submit_keys(self, home: str) -> Sequence[str]:
+        from hostagent.agents.codex import keymap
+
+        return [keymap.submit(home)]
 
     def conversation_of(self, pid: int, argv: Sequence[str], home: str) -> str | None:
         """Return the conversation that it holds open. Under the shared daemon it holds none itself."""

@@ -3,6 +3,8 @@ homes: [$CODEX_HOME, $HOME/.codex]
 login_files: [auth.json]
 resume_with: [resume, $conversation]
 status_on_screen: true
+# Until the first prompt there is no transcript, so only the screen shows a choice in /permissions.
+mode_on_screen: true
 
 options:
   switches: [--strict-config, --oss, --approve-for-me, --dangerously-bypass-approvals-and-sandbox, --yolo, --search,
@@ -48,10 +50,11 @@ fragments:
   # A narrow pane wraps the status line.
   footer: '(?!\n +\? for shortcuts\Z)(?:\n {2}.++){1,5}\Z'
   keys: '(?i:enter(?:/esc)? (to )?(continue|submit|select|confirm)\b.*(?:\n.*){0,2}(?:\besc\b|\^c quit)|/ esc close)'
+  notes: '^  tab or esc to clear notes.*(?:\n.++){0,3}'
   menu: '(?P<rows>^[› ] 1\. .*(?:\n.++)*)\n\n +Press enter to confirm.*(?:\n.++)?\Z'
 
 patterns:
-  overlay: '${keys}.*\Z'
+  overlay: '(?:${keys}|${notes}).*\Z'
   # The sign is » at the highest effort.
   empty: '^${edge}\n[›»]${blank}\n${edge}${footer}'
   draft: '^${edge}\n[›»!](?! \d+\. ).*+(?:\n(?: .*+)?)*\n${edge}${footer}'
@@ -81,7 +84,6 @@ dialogs:
       pattern: '^  Question \d+/\d+.*\n(?P<text>(?:.++\n)+)\n(?P<rows>  [› ] 1\. (?:.*\n)+?)  tab (?:.*\n){0,3}.*\Z'
       row: *described
       typing_row: true
-      several: '^  Question \d+/(?!1\b)'
       deny: [Escape]
       choose: ['{number}']
       reply: ['{move:last}', Tab, '{text}', Enter]

@@ -21,6 +21,7 @@ from hostagent.agents.common.base import (
 )
 from hostagent.host.paths import PACKAGE
 from hostagent.model.errors import HostagentError
+from hostagent.model.modes import UNSEEN
 
 # Each hook's name in Codex's trust records, and its timeout. Codex allows an Interrupt hook three seconds at most.
 _HOOKS = {
@@ -52,6 +53,7 @@ def plan(launch: Launch, successors: Mapping[str, str]) -> Plan:
     alone = [*start, "--no-daemon", *_options(*quiet, *words.settings, *hooks, *trust), *words.args]
     files = added_context(launch.briefing, "SessionStart")
     plain = Plan(alone, launch.conversation, files=files, wrapper=["/bin/sh", f"{PACKAGE}/agents/codex/start.sh"])
+    plain = plain._replace(lost_mode=launch.mode == UNSEEN and not launch.conversation)
     if not launch.native:
         return plain
     served = permissions.for_app_server(launch, words, last)

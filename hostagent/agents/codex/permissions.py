@@ -8,6 +8,7 @@ from hostagent.agents.codex import reports
 from hostagent.agents.common import transcripts
 from hostagent.agents.common.base import Launch, without
 from hostagent.host import processes
+from hostagent.model.modes import UNSEEN
 
 BYPASS = ("--yolo", "--dangerously-bypass-approvals-and-sandbox")
 _SWITCHES = (*BYPASS, "--approve-for-me")
@@ -18,6 +19,7 @@ _CHOICES = {
     "Read Only": (":read-only", "user"),
     "Ask for approval": (":workspace", "user"),
     "Approve for me": (":workspace", "auto_review"),
+    UNSEEN: (":read-only", "user"),
 }
 
 
@@ -32,10 +34,10 @@ class Words(NamedTuple):
         return Words(without(self.args, _SWITCHES, _OPTIONS), settings)
 
 
-def chosen_on(screen: str) -> str | None:
-    """Return the last choice in /permissions that the screen shows. A narrow pane wraps its line."""
+def chosen_on(screen: str) -> str:
+    """Return the last choice in /permissions that the screen shows, if any. A narrow pane wraps its line."""
     found = re.findall(r"(?m)^• Permission(?: selection requested:|s updated to)\s((?:.+\n)+)", screen)
-    return " ".join(found[-1].split()) if found else None
+    return " ".join(found[-1].split()) if found else ""
 
 
 def last_settings(launch: Launch) -> Mapping[str, Any]:
@@ -47,13 +49,27 @@ def last_settings(launch: Launch) -> Mapping[str, Any]:
     return {}
 
 
+def _is_wider(words: Words, last: Mapping[str, Any]) -> bool:
+    """Return whether the words allow anything that the conversation's settings do not."""
+    given = " ".join([*words.args, *(x for x in words.settings if re.match(_SETTINGS, x))])
+    sandbox, bypass = last.get("permission_profile", {}), "|".join(BYPASS)
+    may_write = any(entry.get("access") == "write" for entry in sandbox.get("file_system", {}).get("entries", ()))
+    lacking = {
+        f"{bypass}|danger-full-access": sandbox.get("type") == "managed",
+        "workspace-write|:workspace|--approve-for-me": sandbox.get("type") == "managed" and not may_write,
+        rf"{bypass}|\bnever\b": last.get("approval_policy", "never") != "never",
+        "--approve-for-me|auto_review|guardian": last.get("approvals_reviewer") == "user",
+    }
+    return any(is_lacking and re.search(pattern, given) for pattern, is_lacking in lacking.items())
+
+
 def kept(launch: Launch, words: Words, last: Mapping[str, Any]) -> tuple[Words, bool]:
     """Return the words for this run, and whether a model answers the requests for permission.
 
     Codex restores a conversation's permissions unless its arguments name some. A choice in /permissions has a profile,
-    which a sandbox that the arguments chose has not. `launch.mode` is None once the arguments have changed.
+    unless the conversation has inherited that choice. `launch.mode` is None once the arguments have changed.
     """
-    if launch.mode and last.get("active_permission_profile"):
+    if launch.mode and (last.get("active_permission_profile") or _is_wider(words, last)):
         return words.without_permissions(), last.get("approvals_reviewer", "user") != "user"
     if launch.mode in _CHOICES and not launch.conversation:  # before the first prompt, only the screen showed it
         (profile, reviewer), rest = _CHOICES[launch.mode], words.without_permissions()

@@ -47,6 +47,18 @@ def _output(result: object) -> str | None:
     return json.dumps(result)
 
 
+def failed_calls(transcript: str | None) -> str | None:
+    """Return the output of the latest turn's MCP calls that have failed. No hook tells of those."""
+    outputs = []
+    for entry in transcripts.newest_first(transcript, b'"task_started"', b'"McpToolCall"'):
+        event = entry.get("payload", {})
+        if event.get("type") == "task_started":
+            break
+        if (item := event.get("item", {})).get("type") == "McpToolCall" and item.get("status") == "failed":
+            outputs.append(_output(item.get("result") or item.get("error")) or "")
+    return "\n".join(reversed(outputs)) or None
+
+
 def read_status(place: Place) -> Signal | None:
     """Return the transcript's news. No hook tells of an error, a rejected prompt or a turn that begins by itself."""
     if not place.transcript:  # no hook has named it, but Codex holds it open from the first prompt on
