@@ -1,5 +1,7 @@
 """A native channel carries a prompt at most once, and a run without one falls back to the terminal."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.sessions.test_delivery import receipt, typed
@@ -9,6 +11,8 @@ from tests.support.waiting import until
 def native(machine, how="well"):
     machine.behave("api", native=how)
     machine.agent("api")
+    (folder,) = Path(machine.paths.runs).iterdir()
+    (folder / "channel.typing").write_text("no")  # as Claude Code's mod does in a mode that asks for permission
     return machine.wait("api", channel="native")
 
 

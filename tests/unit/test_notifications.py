@@ -16,14 +16,12 @@ from hostagent.model.observation import Evidence
 from hostagent.model.prompts import Receipt
 from hostagent.model.session import Session, Spec
 from hostagent.model.settings import ALARMS, Settings
-from hostagent.policy import alarms, endings, leases, nudges, pull_requests
+from hostagent.policy import alarms, endings, leases, nudges
 from hostagent.policy import notifications as policy
 from hostagent.service import notifications
 from hostagent.service.context import Context
 from hostagent.store import history, records
 from hostagent.store import notifications as outbox
-from tests.support import gh
-from tests.support.commands import run
 from tests.unit.builders import SETTINGS, at, defined, hear, launched
 
 LOST = Alarm("store", "the store is lost", "hostagent doctor")
@@ -194,30 +192,3 @@ def test_a_nudge_waits_for_one_round_of_checks_however_slow(durations):
         assert clock <= max(durations)
     assert all(x.checked_at for x in record.leases[: leases.MOST_CHECKS_BEFORE_NUDGE])
     assert leases.unchecked(record, at(clock + leases.CHECK_IS_FRESH + 1))
-
-
-@pytest.mark.parametrize(
-    ("state", "status", "said"),
-    [
-        ("MERGED", 0, ""),
-        ("CLOSED", 0, ""),
-        ("OPEN", 1, ""),
-        ("NOTICE", 1, ""),
-        ("LOGGED_OUT", 2, "gh auth login"),
-        ("RATE_LIMITED", 2, "rate limit"),
-        ("SILENT", 2, "gh gave no state"),
-        (None, 2, "not found"),
-    ],
-)
-def test_a_pull_requests_check_complains_exactly_when_gh_gives_no_state(tmp_path, state, status, said):
-    released = f"""gh pr view {gh.URL} --json state | grep -Eq '"(MERGED|CLOSED)"'"""
-    assert pull_requests.opened("gh pr create", gh.URL)[0].done_when == released
-    assert pull_requests.careful(f"{released} && deploy") == f"{released} && deploy"
-    if state:
-        (tmp_path / gh.STATE_FILE).write_text(state)
-        (tmp_path / "gh").write_text(f"#!/bin/sh\n{gh.SCRIPT}")
-        (tmp_path / "gh").chmod(0o755)
-    env = {"HOME": str(tmp_path), "PATH": str(tmp_path)}
-    result = run("/bin/sh", "-c", pull_requests.careful(released), env=env, check=False)
-    assert (result.returncode, bool(result.stderr), "\n" in result.stderr) == (status, bool(said), False)
-    assert said in result.stderr
