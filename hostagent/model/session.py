@@ -62,6 +62,7 @@ class Intent(NamedTuple):
     restart: Literal["now", "when-idle"] | None = None
     remove: Literal["now", "when-idle"] | None = None
     fresh: bool = False  # the next run starts a new conversation
+    name: str | None = None  # to take before the next run
     rm_when_done: bool = False  # given to the lease of each pull request
 
 
@@ -141,6 +142,7 @@ class Session(NamedTuple):
     sightings: Sequence[Sighting] = ()  # addresses about which the forge has yet to be asked
     rest: Rest | None = None  # why it stays down although it was not stopped
     alarms: Sequence[str] = ()  # the episodes that have been announced
+    unannounced: Sequence[str] = ()  # the answers of completed turns, for the notification `turn-done`
     quiet_at: float = 0  # when it last stopped working
     quiet_wall: float = 0
     state_wall: float = 0

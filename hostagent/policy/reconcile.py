@@ -21,7 +21,7 @@ from hostagent.policy import (
 )
 from hostagent.policy.endings import Presence, Purpose
 
-Step = Literal["rest", "launch", "forget", "stop", "close", "restart", "remove", "deliver", "park"]
+Step = Literal["rest", "launch", "forget", "rename", "stop", "close", "restart", "remove", "deliver", "park"]
 
 # Looking at a screen costs a process, and at boot the agents need the processor.
 UNWATCHED_START = 2.0
@@ -62,6 +62,8 @@ def next_step(record: Record, phase: Phase | None, settings: Settings, now: Now)
     if run is None:
         if may_forget(record, settings, now):
             return "forget"
+        if wanted.name:
+            return "rename"
         retry_at = endings.retries_at(record, now)
         return "launch" if status.comes_back(record) and (retry_at is None or retry_at <= now.clock) else "rest"
     if phase not in ("live", "starting"):

@@ -16,6 +16,7 @@ HOOK_LAG = 0.5
 SCREEN_LAG = 120.0
 LONGEST_ERROR = 300
 LONGEST_KEPT_REPLY = 1000
+MOST_UNANNOUNCED = 50
 
 _SHELLS = ("sh", "dash", "bash", "zsh", "ash", "busybox", "fish", "ksh")
 
@@ -134,7 +135,7 @@ def _prompt(record: Record, signal: Signal, settings: Settings, now: Now) -> Rec
 
     assert record.run
     if record.run.stopping:
-        record = _complete(record, None)
+        record = _complete(record, None, settings)
     record = show_life(record, now).with_run(
         offered=fingerprint(signal.prompt or ""),
         turn_wall=signal.written_wall or now.wall,
@@ -227,7 +228,7 @@ def _done(record: Record, signal: Signal, settings: Settings, now: Now) -> Recor
     if signal.tentative:
         record = _keep_reply(show_life(record, now), signal.reply)
         return record.with_run(busy=True, stopping=True, asking=False)
-    return _complete(record, signal.reply)
+    return _complete(record, signal.reply, settings)
 
 
 def _keep_reply(record: Record, reply: str | None) -> Record:
@@ -235,12 +236,15 @@ def _keep_reply(record: Record, reply: str | None) -> Record:
     return prompts.keep_reply(record, reply).with_conversation(last_reply=kept)
 
 
-def _complete(record: Record, reply: str | None) -> Record:
+def _complete(record: Record, reply: str | None, settings: Settings) -> Record:
     run = record.run
     assert run
     record = prompts.turn_ended(record if reply is None else _keep_reply(record, reply), "done")
     record = _at_rest(record).with_run(turns=max(run.turns, run.failed_turns + 1))
     record = record.with_session(record.session._replace(turn=Turn()))
+    if "turn-done" in settings.notify_events:
+        waiting = (*record.session.unannounced, record.conversation.last_reply or "")
+        record = record.with_session(record.session._replace(unannounced=waiting[-MOST_UNANNOUNCED:]))
     return record.with_nudges(in_a_row=0).with_backoff(crashes=0).with_conversation(had_turn=True)
 
 
@@ -278,7 +282,7 @@ def _idle(record: Record, signal: Signal, settings: Settings, now: Now) -> Recor
     run = record.run
     assert run
     if run.stopping:
-        return _complete(record, None)
+        return _complete(record, None, settings)
     if interrupts.is_under_way(record, now):
         return _cancelled(record, signal, settings, now)
     if not run.in_turn and run.offered is None:

@@ -47,6 +47,7 @@ class Reconciler:
             "rest": lambda record: Hold(reconcile.waits_for(record, context.settings, context.now())),
             "launch": Runs(context, manager, self.pacer).launch,
             "forget": self._forget,
+            "rename": self._rename,
             "stop": self._endings.stop,
             "close": self._endings.close,
             "restart": lambda record: self._endings.end(record, "restart", self._pane(record)),
@@ -104,10 +105,12 @@ class Reconciler:
             self._units.show(record)
         self._share(record)
         self._keep_transcript(record)
-        watched = ATTACHED_POLL if session_id in self._panes and views.attached(context.paths, record.name) else None
+        pane = self._panes.get(session_id)
+        watched = ATTACHED_POLL if pane and views.attached(context.paths, record.name) else None
+        mode_due = pane.next_look() if pane else None
         waits = [
             x
-            for x in (held.again, watched, reconcile.next_look(record, context.settings, context.now()))
+            for x in (held.again, watched, mode_due, reconcile.next_look(record, context.settings, context.now()))
             if x is not None
         ]
         return min(waits, default=None)
@@ -186,6 +189,13 @@ class Reconciler:
             for other in records.in_group(context.db, record.spec.group) if record.spec.group else []:
                 if other.waiting.for_slot_at is not None:
                     self._wake(other.id)
+
+    def _rename(self, record: Record) -> Hold:
+        from hostagent.service import rename
+
+        rename.carry_out(self._context, record.id)
+        self._units.forget(record.id, lambda name: records.id_of(self._context.db, name))
+        return AGAIN
 
     def _forget(self, record: Record) -> Hold:
         endings.forget(self._context, record.id)

@@ -57,7 +57,7 @@ class UnitMirror:
             self._manager.start(unit)
 
     def forget(self, session_id: int, is_taken: Callable[[str], object]) -> None:
-        """Let systemd unload the units of a session that has been removed, unless a new session has its name."""
+        """Let systemd unload the units of a removed or renamed session, unless another session has their name."""
         name, _ = self._shown.pop(session_id, ("", None))
         if name and not is_taken(name):
             with contextlib.suppress(HostagentError):

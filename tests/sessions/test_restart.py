@@ -94,3 +94,27 @@ def test_debts_drafts_clients_and_background_tasks_keep_an_agent_from_being_park
     machine.tmux("client", "detach-client", "-s", "client")
     client.communicate()
     until(lambda: machine.status("client")["state"] == "parked", "it to be parked once nobody is attached")
+
+
+def test_rename_waits_for_the_turn_and_keeps_all_else(machine):
+    machine.behave("api", hold=True)
+    before = machine.json("add", "api", "--agent", "claude", "--prompt", "long work", "--lease", "job")
+    machine.cli("add", "sh", "--", "sleep", "1000")
+    for words, code in ((["api", "sh"], 2), (["api", "a b"], 2), (["sh", "other"], 3), (["nobody", "x"], 4)):
+        assert machine.cli("rename", *words, check=False).returncode == code, words
+    machine.cli("rename", "api", "web", "--no-wait")
+    assert machine.wait("api", lambda status: status["detail"])["pid"] == before["pid"]
+    machine.behave("api")
+    until(lambda: machine.log("web", "start"), "the run under the new name")
+    after = machine.wait("web", state="idle")
+    assert (after["conversation"], [x["key"] for x in after["leases"]]) == (before["conversation"], ["job"])
+    assert "it was named api" in machine.events("web", "rename")
+
+    machine.cli("stop", "sh")
+    assert machine.json("rename", "sh", "api")["state"] == "stopped"
+    machine.cli("start", "api")
+    listed = machine.systemctl("list-units", "--plain", "--no-legend", "hostagent-s*@*").stdout.splitlines()
+    assert [x.split()[0] for x in listed if "session@" in x] == [
+        f"hostagent-session@{x}.service" for x in ("api", "web")
+    ]
+    assert not [x for x in listed if "@sh." in x]

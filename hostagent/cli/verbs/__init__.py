@@ -42,6 +42,7 @@ PURPOSES = {
     "define sessions": {
         "add": "define a session and start it",
         "set": "change the definitions of sessions, from their next runs",
+        "rename": "give a session another name",
         "apply": "make the sessions match a file",
         "export": "print the sessions as a file for apply",
         "discover": "find agents that run outside hostagent",
