@@ -125,6 +125,26 @@ def test_opencode_sends_with_what_a_person_has_selected(rig):
     assert "no command /nonsense" in rig.machine.cli("send", NAME, "--command", "/nonsense", check=False).stderr
 
 
+@each([("copilot", "native"), ("copilot", "terminal")])
+def test_copilots_plan_is_interrupted_sent_back_and_accepted_without_autopilot(rig):
+    rig.args = ["--plan"]
+    rig.add()
+
+    def proposed():
+        rig.send('[[call exit_plan_mode {"summary": "Paint it."}]]')
+        question = asked(rig, "plan")
+        assert question["text"] == "Paint it."
+        return question
+
+    proposed()
+    rig.machine.cli("interrupt", NAME)
+    rig.shows("empty")
+    assert "in blue" in settled(rig, proposed(), "--deny", "--text", "in blue")
+    resize(rig, 45)
+    settled(rig, proposed(), "--allow")
+    rig.sees("Interactive · Manual Approval")
+
+
 @each([("copilot", "native")])
 def test_copilots_extension_changes_no_setting_and_starts_no_other(rig):
     machine = rig.machine

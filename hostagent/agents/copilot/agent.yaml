@@ -44,8 +44,8 @@ fragments:
   # Logged out, Copilot shows its input box all the same, and discards what is sent.
   logged_out: '^Please use /login\b'
   gap: '[│ ]*\n'
-  menu: '(?P<rows>[│ ]*(?:❯ |Current selection: )?1\. .*\n(?:.*\n){1,16}?)[│ ]*↑/↓ to navigate.*(?:\n.*){0,3}\Z'
-  menu_row: '^ *(?P<selected>❯ |Current selection: )?(?P<number>\d+)\. (?P<label>.+)'
+  menu: '(?P<rows>[│ ]*(?:❯ ?|Current selection: )?1\. .*\n(?:.*\n){1,16}?)[│ ]*↑/↓ to navigate.*(?:\n.*){0,3}\Z'
+  menu_row: '^ *(?P<selected>❯ ?|Current selection: )?(?P<number>\d+)\. (?P<label>.+(?:\n(?![ ❯]*\d+\. |Current).+)*)'
   form: '^ Copilot needs information\.\n'
   field: '(?P<rows>(?:(?: ❯ |   )\S.*\n)+)\n'
   hints: ' (?:↑/↓ select|enter accept).*\n(?: .*\n){0,2}─{10,}(?:\n─{10,}\n.*(?:\n(?!─{10}).*)*\n─{10,})?\Z'
@@ -70,6 +70,13 @@ dialogs:
       allow: ['{number:^Yes$}']
       deny: [Escape]
       deny_with_text: ['{number:^No, and tell}', '{text}', Enter]
+    # The first entry would also turn on Autopilot.
+    - kind: plan
+      pattern: '^(?:│ )?Plan Ready for Review${gap}(?P<text>(?:.*\n)+?)${gap}(?=[│ ❯]*(?:Current selection: )?1\. (?:Accept|Exit))${menu}'
+      row: '${menu_row}'
+      allow: ['{number:^Accept plan and continue in Interactive}']
+      deny: [Escape]
+      deny_with_text: ['{number:last}', '{text}', Enter]
     # Any other tool. Without a frame, nothing shows where the dialog begins, so only its last sentence is read.
     - kind: permission
       pattern: '^(?:╭─+╮\n)?(?P<text>(?:(?<=╮\n)(?:│.*\n)+?│ )?Do you want to .*\n(?:.*\w.*\n)*)${gap}${menu}'

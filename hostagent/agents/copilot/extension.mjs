@@ -14,6 +14,9 @@ session.on("elicitation.requested", ({ data }) => forms.set(data.toolCallId ?? d
 session.on("elicitation.completed", ({ data }) => {
   for (const [call, form] of forms) if (form.requestId === data.requestId) forms.delete(call)
 })
+const plans = new Set() // the requests to review a plan
+session.on("exit_plan_mode.requested", ({ data }) => plans.add(data.requestId))
+session.on("exit_plan_mode.completed", ({ data }) => plans.delete(data.requestId))
 
 // Returns the value for a line of an answer. The labels are those of questions.py.
 function valueOf(line, field) {
@@ -54,13 +57,15 @@ async function answer({ handle, verdict, text }) {
   if (!success) return GONE
 }
 
-// An abort closes a permission's dialog, but leaves a form on the screen.
+// An abort closes a permission's dialog, but leaves a form or a plan on the screen.
 async function interrupt() {
-  const open = [...forms.values()]
-  forms.clear()
+  const [openForms, openPlans] = [[...forms.values()], [...plans]]
   await session.abort()
-  for (const { requestId } of open) {
+  for (const { requestId } of openForms) {
     await session.rpc.ui.handlePendingElicitation({ requestId, result: { action: "cancel" } })
+  }
+  for (const requestId of openPlans) {
+    await session.rpc.ui.handlePendingExitPlanMode({ requestId, response: { approved: false } })
   }
 }
 

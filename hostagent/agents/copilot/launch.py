@@ -5,7 +5,9 @@ import os
 import re
 import shlex
 import sys
+import time
 from collections.abc import Sequence
+from typing import Any
 
 from hostagent import __version__
 from hostagent.agents.common import owners, shipped, transcripts
@@ -16,12 +18,15 @@ from hostagent.host import files
 from hostagent.model.modes import UNSEEN
 
 _FLAGS = "COPILOT_CLI_ENABLED_FEATURE_FLAGS"
+_PERMISSIONS = "session.permissions_changed"
 _EXTENSION = "plugin/extensions/hostagent"
 
 
 def plan(launch: Launch, events: Sequence[str], allow_all: Sequence[str], allow_some: Sequence[str]) -> Plan:
     if launch.conversation:
         _remove_stale_locks(reports.folder(launch.home, launch.conversation))
+        if launch.mode == UNSEEN:
+            _end_allow_all(launch)
     commands = {event: hook_command(event) for event in events}
     commands["sessionStart"] = answering_hook_command("sessionStart")
     if launch.briefing:
@@ -87,13 +92,38 @@ def _in_last_mode(
     if not launch.conversation:  # then there is nothing to restore from
         args = launch.args if mode == "Autopilot" else ["--mode", mode.lower(), *args]
     # The screen may have changed since it was last read, and the transcript is written at once.
-    entries = transcripts.newest_first(reports.transcript(launch.home, launch.conversation), b"permissions_changed")
-    change = next((x["data"] for x in entries if x.get("type") == "session.permissions_changed"), None)
+    change = _last_permissions(launch)
     if change.get("allowAllPermissions") if change else approval == "Allow All":
         return args, {}
     if not change:
         return without(args, allow_all), {}
     return without(args, [*allow_all, *allow_some]), {"COPILOT_ALLOW_ALL": "false"}
+
+
+def _last_permissions(launch: Launch) -> dict[str, Any] | None:
+    entries = transcripts.newest_first(reports.transcript(launch.home, launch.conversation), b"permissions_changed")
+    return next((x["data"] for x in entries if x.get("type") == _PERMISSIONS), None)
+
+
+def _end_allow_all(launch: Launch) -> None:
+    """Note in the transcript that each permission is asked for again. No argument keeps Copilot from restoring them."""
+    was, path = _last_permissions(launch) or {}, reports.transcript(launch.home, launch.conversation)
+    if not was.get("allowAllPermissions") and was.get("allowAllPermissionMode", "off") == "off":
+        return
+    entry = {
+        "type": _PERMISSIONS,
+        "data": {
+            "previousAllowAllPermissions": was.get("allowAllPermissions"),
+            "allowAllPermissions": False,
+            "allowAllPermissionMode": "off",
+        },
+        "id": new_uuid(),
+        "timestamp": time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime()),
+        "parentId": next(transcripts.newest_first(path)).get("id"),
+    }
+    with open(path, "r+b") as file:
+        file.seek(-1, os.SEEK_END)
+        file.write(b"\n" * (file.read() != b"\n") + json.dumps(entry).encode() + b"\n")  # a line may be cut short
 
 
 def _remove_stale_locks(folder: str) -> None:

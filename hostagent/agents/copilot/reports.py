@@ -40,7 +40,8 @@ def read_hook(event: str, payload: Mapping[str, Any]) -> Signal | None:
     # A subagent has an id of its own, but its turns are part of its parent's.
     if event != "userPromptSubmitted" or payload.get("agentId"):
         return None
-    prompt = Signal("prompt", payload["sessionId"], prompt=payload["prompt"], tentative=True)
+    text = payload["prompt"].removeprefix("[[PLAN]] ")  # Copilot adds that in plan mode
+    prompt = Signal("prompt", payload["sessionId"], prompt=text, tentative=True)
     return prompt._replace(directory=payload.get("cwd"))
 
 
