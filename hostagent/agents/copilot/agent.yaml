@@ -40,7 +40,6 @@ allow_some: --allow-all-tools --allow-all-paths --allow-all-urls
 # For a screen reader, words stand for the signs, and a permission dialog has no frame.
 fragments:
   footer: '(?:\n (?!.*(?:Loading|any key close|exit shell mode)).++){1,3}\Z'
-  sign: '(?:❯|Start of Prompt Indicator)'
   # Logged out, Copilot shows its input box all the same, and discards what is sent.
   logged_out: '^Please use /login\b'
   gap: '[│ ]*\n'
@@ -53,8 +52,8 @@ fragments:
 
 patterns:
   overlay: '${logged_out}'
-  empty: '^(?:(?:─{10,})?\n${sign}\n(?:─{10,})?|╻▄{10,}\n┃\n╹▀{10,})${footer}'
-  draft: '^(?:─{10}.*+\n(?:${sign}| ).*+(?:\n(?!─{10}).*+)*\n─{10,}|╻▄{10,}(?:\n┃.*+)+\n╹▀{10,})${footer}'
+  empty: '^(?:(?:─{10,})?\n(?:❯|Start of Prompt Indicator)\n(?:─{10,})?|╻▄{10,}\n┃\n╹▀{10,})${footer}'
+  draft: '^(?:─{10}.*+\n(?:[❯ ]|Start of ).*+(?:\n(?!─{10}).*+)*\n─{10,}|╻▄{10,}(?:\n┃.*+)+\n╹▀{10,})${footer}'
   login: '${logged_out}|What account do you want to log into|Waiting for authorization|Enter one-time code'
   dialog: '(?i)enter (to )?(select|confirm|accept)|esc (to )?cancel|Session in use|any key close|exit shell'
   loading: '(?:^ \S Loading.*|Pull requests +Gists|▔▔▔▔)\Z'
