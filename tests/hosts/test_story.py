@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import agent_clis, gh, mock_model
+from tests.support import agent_clis, mock_model
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.hosts, pytest.mark.agents]
@@ -19,9 +19,9 @@ def story(new_dev):
     dev.set_up()
     dev.run("mkdir", "project")
 
-    def add(name, prompt, *options, args=()):
+    def add(name, prompt, *options):
         words = ["add", name, "--agent", "claude", "-C", "project", "--trust", "--prompt", prompt, *options]
-        dev.host.user("hostagent", *words, "--", *launch.args, *args, env=launch.env)
+        dev.host.user("hostagent", *words, "--", *launch.args, env=launch.env)
         return dev.wait(name, state="idle")
 
     return dev, model, add
@@ -67,26 +67,24 @@ def test_a_power_cut_ends_with_the_same_conversations_and_one_nudge(story):
     assert dev.status("other")["state"] == "stopped"
 
 
-def test_a_pull_request_is_owed_until_it_is_merged(story):
+def test_a_failed_nudge_is_retried_and_work_that_was_done_meanwhile_gets_none(story):
     dev, model, add = story
-    dev.host.write("/usr/local/bin/gh", f"#!/bin/sh\n{gh.SCRIPT}", mode=0o755)
     dev.configure("nudge: {retry_after: 2s, max_in_a_row: 10}")
-    opened = add("pr", "[[tool gh pr create --fill]]", args=["--allowedTools", "Bash"])
-    assert [(x["key"], x["state"]) for x in opened["leases"]] == [(gh.KEY, "open")]
+    opened = add("deploy", "the brief", "--lease", "release-7", "--done-when", "test -e ~/released")
 
     model.unreachable()
     dev.host.reboot()
-    dev.event("pr", "turn-failed")
+    dev.event("deploy", "turn-failed")
     model.recover()
-    dev.wait("pr", state="idle", resumed_idle=False)
+    dev.wait("deploy", state="idle", resumed_idle=False)
     *failed, last = nudges(model)
-    assert ({turn.status for turn in failed}, last.status, gh.KEY in last.prompt) == ({None}, 200, True)
+    assert ({turn.status for turn in failed}, last.status, "release-7" in last.prompt) == ({None}, 200, True)
     assert dev.metric("nudges_total", cause="retry") >= 1
 
-    dev.write(f"{dev.home}/{gh.STATE_FILE}", "MERGED")
+    dev.write(f"{dev.home}/released", "")
     turns = len(model.turns())
     dev.host.reboot()
-    dev.event("pr", "no-nudge", "owes no work")
-    merged = dev.wait("pr", state="idle", owes_work=False)
-    assert (merged["leases"][0]["state"], merged["conversation"]) == ("done", opened["conversation"])
+    dev.event("deploy", "no-nudge", "owes no work")
+    done = dev.wait("deploy", state="idle", owes_work=False)
+    assert (done["leases"][0]["state"], done["conversation"]) == ("done", opened["conversation"])
     assert len(model.turns()) == turns

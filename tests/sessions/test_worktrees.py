@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import repositories
+from tests.support import gh, repositories
 from tests.support.waiting import until
 
 
@@ -228,3 +228,20 @@ def test_rm_when_done_says_where_it_has_kept_a_worktree(machine, shop):
     until(lambda: machine.json("ls") == [], "the removals")
     assert (told["event"], str(tree(machine, "dirty")) in told["message"]) == ("worktree-kept", True)
     assert os.listdir(tree(machine, "").parent) == ["shop-dirty"]
+
+
+def test_a_merged_pull_request_takes_its_session_for_good(machine, shop):
+    """Only the forge's word shows that the commit is safe, because it is pushed by address and leaves no ref."""
+    machine.configure("leases: {watch_every: 0.2s}")
+    machine.program("gh", gh.SCRIPT)
+    work = ": >new && git add new && git commit -qm new && git push -q ~/shop.origin HEAD && gh pr create"
+    both = {"agent": "claude", "directory": shop, "worktree": True, "rm_when_done": True}
+    sessions = {"opens": both | {"prompt": f"[[tool {work}]]"}, "given": both | {"pr": gh.URL.replace("546", "7")}}
+    machine.cli("apply", "-", input=(declared := json.dumps({"sessions": sessions})))
+    for name, key in (("opens", gh.KEY), ("given", "example/widgets#7")):
+        assert [x["key"] for x in machine.wait(name, lambda x: x["leases"], move="world")["leases"]] == [key]
+    machine.write(machine.home / gh.STATE_FILE, "MERGED")
+    until(lambda: machine.json("ls") == [], "the removals")
+    assert (os.listdir(tree(machine, "").parent), branches(machine, shop)) == ([], ["main"])
+    assert [x["action"] for x in machine.json("apply", "-", input=declared)["plan"]] == ["done", "done"]
+    assert not machine.json("add", "opens", "--agent", "claude", "--rm-when-done", "--if-absent")["created"]
