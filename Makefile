@@ -7,7 +7,7 @@
 JOBS ?= $(shell expr "$$(nproc)" + 1)
 # Hosts and real agents keep a core busy by themselves.
 SLOW_JOBS ?= $(shell nproc)
-SLOW = agents or hosts or monitoring
+SLOW = agents or forges or hosts or monitoring
 PYTEST = -m pytest -p no:cacheprovider --durations=5
 
 help: ## list the targets
@@ -38,7 +38,7 @@ test-newest: ## the quick tier on the newest libraries and Python at hand, with 
 	scripts/root-python --sh=/bin/bash .venv-newest $(PYTEST) --numprocesses=$(JOBS) -m 'not ($(SLOW))' $(ARGS)
 
 # The tests of one file may share a host, so they go to one worker.
-test-slow: .venv ## the slow tiers (throwaway hosts, packages, the real agent CLIs, Prometheus, ntfy)
+test-slow: .venv ## the slow tiers (throwaway hosts, packages, the real agent CLIs, forges, Prometheus, ntfy)
 	@scripts/need hosts agents monitoring deb rpm package-tests
 	@command -v micromamba >/dev/null || echo 'some tests install ntfy and Gitea with micromamba, which is not on the PATH' >&2
 	scripts/root-python .venv $(PYTEST) --numprocesses=$(SLOW_JOBS) --dist=loadfile -m '$(SLOW)' $(ARGS)

@@ -11,8 +11,8 @@ from typing import TextIO
 
 from hostagent.cli import output, request, verbs
 from hostagent.cli.console import Console, connect
+from hostagent.cli.summaries import Report
 from hostagent.cli.verbs import ls
-from hostagent.cli.verbs.ls import Report
 from hostagent.host import ssh
 from hostagent.host.ssh import News
 from hostagent.model import values

@@ -76,11 +76,10 @@ def is_shim(program: str) -> bool:
 def version(
     program: str, env: Mapping[str, str] | None = None, timeout: float = 30, directory: str | None = None
 ) -> str | None:
-    """Return the number that `PROGRAM --version` prints."""
-    match = re.search(
-        r"[0-9]+\.[0-9]+(?:\.[0-9]+)?(?:-[\w.]*\w)?",
-        run([program, "--version"], timeout, env=env, directory=directory).output,
-    )
+    """Return the number that `PROGRAM --version` prints. Some programs print it on standard error."""
+    result = run([program, "--version"], timeout, env=env, directory=directory)
+    printed = result.output or (result.errors if result.ok else "")
+    match = re.search(r"[0-9]+\.[0-9]+(?:\.[0-9]+)?(?:-[\w.]*\w)?", printed)
     return match[0] if match else None
 
 

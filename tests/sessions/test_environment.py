@@ -7,27 +7,62 @@ from pathlib import Path
 
 from tests.support.user import STANDIN
 
+# How `asdf exec NAME` chooses: by the nearest file of versions, from the working directory upwards.
+ASDF_EXEC = """shift
+folder=$PWD file=${ASDF_TOOL_VERSIONS_FILENAME:-.tool-versions}
+until [ -f "$folder/$file" ]; do
+    [ -n "$folder" ] || { echo "No version is set for command $1" >&2; exit 126; }
+    folder=${folder%/*}
+done
+read -r tool version <"$folder/$file"
+PATH=${ASDF_DATA_DIR:-$HOME/.asdf}/installs/$tool/$version/bin:$PATH exec "$@"
+"""
+
 
 def environments(machine, name):
     return [start["env"] for start in machine.log(name, "start")]
 
 
-def test_a_version_managers_folder_is_found_after_boot_and_named_when_it_is_gone(machine):
-    folder = machine.home / ".nvm/v24/bin"
-    folder.mkdir(parents=True)
-    (folder / "node").symlink_to(Path(sys.executable).resolve())
-    (folder / "claude").write_text("#!/usr/bin/env node\n" + STANDIN.read_text())
-    (folder / "claude").chmod(0o755)
-    (machine.bin / "claude").unlink()
-    path = f"{folder}:{machine.bin}"
-    before = machine.agent("api", env={"PATH": f"{path}:/usr/bin"})
+def install_node(machine, prefix):
+    """Lay out a Node installation with the stand-in as a global npm package. Python plays the part of Node."""
+    script = prefix / "lib/node_modules/@anthropic-ai/claude-code/cli.js"
+    machine.write(script, "#!/usr/bin/env node\n" + STANDIN.read_text())
+    script.chmod(0o755)
+    (prefix / "bin").mkdir()
+    (prefix / "bin/node").symlink_to(Path(sys.executable).resolve())
+    (prefix / "bin/claude").symlink_to(os.path.relpath(script, prefix / "bin"))
+    (machine.bin / "claude").unlink(missing_ok=True)
+
+
+def test_nvms_version_is_found_after_boot_and_named_when_it_is_gone(machine):
+    nvm = machine.home / ".config/nvm"
+    install_node(machine, prefix := nvm / "versions/node/v24.11.1")
+    path = f"{prefix}/bin:{machine.bin}"
+    before = machine.agent("api", env={"PATH": f"{path}:/usr/bin", "NVM_DIR": str(nvm), "NVM_BIN": f"{prefix}/bin"})
     machine.reboot()
     machine.wait("api", state="idle", conversation=before["conversation"])
-    shutil.rmtree(folder)
+    assert environments(machine, "api")[-1]["NVM_DIR"] == str(nvm)
+    shutil.rmtree(prefix)
     machine.reboot()
     failed = machine.wait("api", state="failed", conversation=before["conversation"])
     assert "its program claude is not on its PATH" in failed["detail"]
     assert path in failed["detail"]
+
+
+def test_asdfs_shims_find_the_projects_version_after_boot(machine):
+    data, project = machine.home / ".local/share/asdf", machine.home / "project"
+    install_node(machine, data / "installs/nodejs/24.11.1")
+    machine.program("asdf", ASDF_EXEC)
+    for name in ("node", "claude"):
+        machine.write(shim := data / "shims" / name, f'#!/usr/bin/env bash\nexec asdf exec "{name}" "$@"')
+        shim.chmod(0o755)
+    machine.write(project / ".versions", "nodejs 24.11.1\n")
+    shell = {"ASDF_DATA_DIR": str(data), "ASDF_TOOL_VERSIONS_FILENAME": ".versions"}
+    before = machine.agent("api", "-C", project, env=shell | {"PATH": f"{data}/shims:{machine.env['PATH']}"})
+    machine.reboot()
+    machine.resumed("api", before, state="idle", conversation=before["conversation"])
+    assert "agents" not in machine.failures()
+    machine.wait("api", lambda status: status["version"])
 
 
 def test_nothing_runs_elsewhere_while_the_directory_is_gone(machine):
