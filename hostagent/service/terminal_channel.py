@@ -13,9 +13,11 @@ from hostagent.model import keys as key_names
 from hostagent.model.answers import Answer
 from hostagent.model.errors import BadInputError, HostagentError, NotYetError
 from hostagent.model.observation import Screen, ScreenKind
+from hostagent.model.prompts import Receipt
 from hostagent.model.questions import Question
 from hostagent.model.record import Record
-from hostagent.policy import prompt_text, screens
+from hostagent.model.time import DAY
+from hostagent.policy import prompt_text, prompts, screens
 from hostagent.service import terminals, turns
 from hostagent.service.context import Context
 
@@ -218,9 +220,10 @@ def _answer_pages(terminal: _Terminal, question: Question, first: Shown, lines: 
 
 def _say_why(context: Context, record: Record, reason: str) -> None:
     """Queue the reason for a denial as the next prompt, because the dialog has no place for it."""
-    from hostagent.service import prompts
-
-    prompts.send(context, record, reason.encode(), prompts.Terms(any_run=True, wait=False))
+    template = Receipt("send", any_run=True, urgent=True, expires_at=context.now().clock + DAY)
+    receipt = prompt_text.accept(reason.encode(errors="replace"), template)
+    context.change(record.id, lambda x: prompts.enqueue(x, receipt, True, context.now()))
+    context.wake(record.id)
 
 
 def press(context: Context, record: Record, question: Question, keys: Sequence[str]) -> bool:

@@ -13,7 +13,6 @@ from hostagent.model.questions import Question
 from hostagent.model.record import Record
 from hostagent.model.session import Run
 from hostagent.model.settings import Settings
-from hostagent.model.terminal import Snapshot, last_run
 from hostagent.model.time import Now
 from hostagent.policy import screens, status, turns
 from hostagent.store.hooks import Hook
@@ -21,8 +20,6 @@ from hostagent.store.hooks import Hook
 Intake = Callable[[Record], Record]
 # The files are the agent's, and a new version of it may give their entries another shape.
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
-
-_LAST_ROWS = 60  # of a terminal, which hold an input box with a long draft
 
 
 def take_hooks(
@@ -90,20 +87,6 @@ def question_shown(screen: Screen, agent: Agent, known: Question) -> Question | 
         return None if dialogs.fits(known, shown) else shown
     is_new = not known.text or (known.kind == "screen" and not screens.same_words(known.text, screen.text))
     return Question("screen", screen.text.strip("\n")) if is_new else None
-
-
-def mode_shown(screen: Screen, kind: ScreenKind, agent: Agent) -> list[Signal]:
-    """Return the permission mode that the screen shows beside the input box."""
-    return [Signal("note", mode=agent.read_mode(screen))] if kind in ("empty", "draft") else []
-
-
-def last_mode(seen: Record, dump: Snapshot | None, settings: Settings) -> list[Signal]:
-    """Return the permission mode that a run showed as it ended. A person may have changed it a moment before."""
-    if not (dump and seen.run and seen.run.box_seen and seen.spec.is_agent):
-        return []
-    agent, text = agents.agent(seen.run.backend), "\n".join(last_run(dump.main.text, _LAST_ROWS))
-    screen = Screen(text, text, cursor=screens.NO_CURSOR)
-    return mode_shown(screen, classify(screen, agent, settings), agent)
 
 
 def listen(

@@ -41,13 +41,13 @@ def test_a_captured_screen_is_recognised(agent, kind, what, styled):
 def test_the_mode_is_read_beside_the_input_box_and_not_in_what_the_model_wrote():
     quoted = "  ⏵⏵ bypass permissions on\n YOLO Ctrl+Y\n  ┃  Plan auto · mock\n Autopilot · Allow All · x\n\n\n\n"
     shown = {
-        (agent.name, agent.read_mode(Screen(*unstyle(above + styled))))
+        (agent.name, agent.read_mode(Screen(*unstyle(above + styled))) or "")
         for agent, kind, _, styled in CAPTURED
         for above in ("", quoted)
         if kind == "empty"
     }
     modes = {"claude": "default", "copilot": "Interactive, Manual Approval", "gemini": "default", "opencode": "build"}
-    assert shown == {("codex", None), *modes.items()}
+    assert shown == {("codex", ""), *modes.items()}
 
 
 @pytest.mark.parametrize("name", agents.AGENTS)

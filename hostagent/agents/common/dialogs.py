@@ -17,13 +17,20 @@ Mistake = tuple[tuple[str | int, ...], str]
 
 _KINDS = ("permission", "choice", "plan")
 _WAYS = ("allow", "deny", "deny_with_text", "choose", "reply")
-_DIALOG: dict[str, type] = {"pattern": str, "row": str, "several": str, "typing_row": bool} | dict.fromkeys(_WAYS, list)
+_DIALOG: dict[str, type] = {
+    "pattern": str,
+    "row": str,
+    "several": str,
+    "elided": str,
+    "typing_row": bool,
+} | dict.fromkeys(_WAYS, list)
 _AGENT: dict[str, type] = {"insert_mode": str, "review": str}
 _AGENT |= dict.fromkeys(("interrupt", "to_insert", "clear", "submit"), list)
 
 _ROW = r"^ *(?P<selected>[❯›●>] +)?(?P<number>\d+)\. +(?P<label>.+)"
 _STEP = r"(?s)\{(number|move|text|see)(?::(.+))?\}"
 _FRAME = r"^(?: *[│┃║])+|(?: *[│┃║█▄▀])+ *$"
+_ELIDED = "[…]"
 _RULE = r"[ ─━╌═╭╮╰╯▄▀]*"
 
 
@@ -65,6 +72,7 @@ def _shown(dialog: Data, found: re.Match[str]) -> Shown:
         for n, x in enumerate(matches, 1)
     ]
     text = "\n".join(line.strip() for line in groups["text"].split("\n"))
+    text = re.sub(dialog["elided"], _ELIDED, text, flags=re.MULTILINE) if "elided" in dialog else text
     text = f"{tool}: {text}" if (tool := groups.get("tool", "").strip()) else text
     # The row that takes a typed answer is the last. Its label changes with what is typed, so it is no choice.
     offered = [x.label for x in (rows[:-1] if dialog.get("typing_row") else rows)] if dialog["kind"] == "choice" else []
@@ -90,12 +98,17 @@ def _subject(text: str) -> str:
 def fits(question: Question, shown: Question) -> bool:
     """Return whether a dialog on the screen is a known question, which may have come from a hook.
 
-    A permission has to be for the very same thing. The screen shows only one page of several questions or of a plan.
+    A permission has to be for the very same thing, as far as that is shown.
+    The screen shows only one page of several questions or of a plan.
     """
     if question.kind != shown.kind or not shown.text:
         return False
     if question.kind == "permission":
-        return _squeezed(question.text) == _squeezed(shown.text) or _subject(question.text) == _subject(shown.text)
+        known = _subject(question.text)
+        start, elided, end = _subject(shown.text).partition(_ELIDED)
+        if elided and (start or end) and known.startswith(start) and known.endswith(end):
+            return True
+        return _squeezed(shown.text) in (known, _squeezed(question.text)) or known == _subject(shown.text)
     same_choices = all(_same_label(*pair) for pair in zip(question.choices, shown.choices, strict=False))
     return _squeezed(shown.text) in _squeezed(question.text) and same_choices
 

@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hostagent.agents.common import marks, owners, transcripts
@@ -12,6 +12,7 @@ from hostagent.agents.common.base import UUID, Place
 from hostagent.agents.common.failures import failure, one_line
 from hostagent.host import files
 from hostagent.model.observation import Screen, ScreenKind, Signal
+from hostagent.model.questions import Question
 
 _BLOCKED, _STOPPED = "Agent execution blocked: ", "Agent execution stopped: "
 # What each type of entry starts with, if it says anything of the turn.
@@ -35,11 +36,17 @@ def read_hook(event: str, payload: Mapping[str, Any]) -> Signal | None:
         prompt = _typed(payload["prompt"])
         return Signal("prompt", payload["session_id"], payload.get("transcript_path"), prompt, tentative=True)
     if event == "Notification":
-        return Signal("dialog") if payload.get("notification_type") == "ToolPermission" else None
+        if payload.get("notification_type") != "ToolPermission":
+            return None
+        command = (payload.get("details") or {}).get("command")  # the screen says more of any other request
+        return Signal("dialog", question=Question("permission", f"Shell: {command}") if command else None)
+    if event == "BeforeTool":
+        is_question = payload.get("tool_name") == "ask_user"
+        return Signal("dialog", question=_question(payload["tool_input"]["questions"])) if is_question else None
     if event == "AfterTool":
-        output = payload.get("tool_response", {}).get("llmContent")
-        if payload.get("tool_name") != "run_shell_command" or not isinstance(output, str):
-            return Signal("tool")
+        output = _output(payload.get("tool_response", {}).get("llmContent"))
+        if payload.get("tool_name") != "run_shell_command":
+            return Signal("tool", output=output or None)
         return Signal("tool", command=payload["tool_input"].get("command"), output=output.replace("Output:", "", 1))
     if event == "AfterAgent":
         reply = payload.get("prompt_response", "").strip()
@@ -47,6 +54,23 @@ def read_hook(event: str, payload: Mapping[str, Any]) -> Signal | None:
             return Signal("failed", error="the model gave no response")
         return Signal("done", reply=reply, tentative=True)
     return None
+
+
+def _question(asked: Sequence[Mapping[str, Any]]) -> Question:
+    def choices(one: Mapping[str, Any]) -> tuple[str, ...]:
+        return ("Yes", "No") if one.get("type") == "yesno" else tuple(x["label"] for x in one.get("options") or ())
+
+    if len(asked) == 1:
+        return Question("choice", asked[0]["question"], choices(asked[0]))
+    lines = (x["question"] + (f" ({', '.join(choices(x))})" if choices(x) else "") for x in asked)
+    return Question("choice", "\n".join(lines))
+
+
+def _output(content: object) -> str:
+    """Return the text of a tool's result. That of an MCP tool is a list of parts."""
+    if isinstance(content, list):
+        return "\n".join(map(_output, content))
+    return _output(content.get("text")) if isinstance(content, dict) else content if isinstance(content, str) else ""
 
 
 def _typed(prompt: str) -> str:
