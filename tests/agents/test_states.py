@@ -65,9 +65,9 @@ def test_a_pull_request_that_it_opens_takes_a_lease(rig):
     rig.start()
     rig.approve(f"[[tool touch listed; {program} pr view --json url; echo {gh.URL}]]")
     until((rig.machine.work / "listed").exists, "the first command")
-    rig.wait(state="idle", leases=[])
+    rig.wait(state="idle", leases=[], debts=[])
     rig.approve(f"[[tool touch created; {program} pr create --fill]]")
-    status = rig.wait(state="idle", owes_work=True)
+    status = rig.wait(lambda x: x["leases"], state="idle", move="world", owes_work=False)
     assert [(lease["key"], lease["note"]) for lease in status["leases"]] == [(gh.KEY, gh.URL)]
 
 

@@ -72,6 +72,17 @@ MODES = {
     "bypassPermissions": "⏵⏵ bypass permissions",
     "auto": "⏵⏵ auto mode",
 }
+PERMISSION = f"""{"─" * 60}
+ Bash command
+ Remove the build
+{"╌" * 60}
+ rm -rf build
+{"╌" * 60}
+ Do you want to proceed?
+ ❯ 1. Yes
+   2. No
+
+ tab to amend · esc to cancel"""
 ERRORS = {400: "unknown", 401: "authentication_failed", 429: "rate_limit"}
 with open("/proc/sys/kernel/random/boot_id") as boot_id:
     BOOT = boot_id.read().strip()
@@ -444,7 +455,7 @@ class StandIn:
         if "dialog" in directives:
             self.status("waiting")
             self.hook("PermissionRequest", tool_name="Bash", tool_input={"command": "rm -rf build"})
-            self.dialog("Bash command\n  rm -rf build\nDo you want to proceed?\n❯ 1. Yes\n  2. No\nEsc to cancel", True)
+            self.dialog(PERMISSION, True)
             self.status("busy")
             self.draw("esc to interrupt")
         if command := directives.get("tool"):

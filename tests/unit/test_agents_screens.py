@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hostagent import agents
-from hostagent.model.observation import Screen
+from hostagent.model.observation import Patterns, Screen
 from hostagent.model.record import Record
 from hostagent.model.session import Run, Session, Spec
 from hostagent.model.styled import unstyle
 from hostagent.model.time import Now
-from hostagent.policy import screens, status
+from hostagent.policy import questions, screens, status
 
 
 def captured():
@@ -87,3 +87,39 @@ def test_only_a_screen_that_stays_strange_counts_as_a_dialog(looks, state):
         at = number * (screens.STARTING_GRACE + 1)
         record = screens.see(record, kind, Screen("", ""), True, Now(clock=at, wall=at, boot="boot"))
     assert status.state(record) == state
+
+
+@pytest.mark.parametrize(
+    ("drawn", "kind"),
+    [
+        ("old\n» |\n\n  footer", "empty"),
+        ("» |\x1b[2mAsk anything\x1b[0m\n───", "empty"),
+        ("» 日本|", "draft"),
+        ("> one\n\n  three|\n───", "draft"),
+        ("» |a draft", "unknown"),
+        ("» 日|本", "unknown"),
+        ("»\nRun it?|", "unknown"),
+        ("» \n\n|", "unknown"),
+        ("Run it?\n› 1. Yes|", "unknown"),
+        ("Run it?\n|› Yes", "unknown"),
+        ("│ > |", "unknown"),
+        ("$ |", "unknown"),
+        ("> |\n\nesc to cancel", "dialog"),
+    ],
+)
+def test_the_cursor_finds_a_box_of_any_design_once_the_agent_has_spoken(drawn, kind):
+    before = unstyle(drawn.partition("|")[0] + "|")[0].split("\n")
+    column = sum(1 + (character in "日本") for character in before[-1]) - 1
+    screen = Screen(*unstyle(drawn.replace("|", "")), cursor=(column, len(before) - 1))
+    patterns = Patterns(dialog="esc to cancel")
+    assert screens.classify(screen, patterns, has_spoken=True) == kind
+    assert screens.classify(screen, patterns) in ("unknown", "dialog")
+
+
+def test_another_screen_is_another_question_and_a_spinner_is_not():
+    record = Record(Session(1, "api"), Spec("codex", "/", "codex"), run=Run("token", "boot", 0, 0, "codex"))
+    numbers = []
+    for text in ("⠋ Trust it? 1s", "⠙ Trust it? 2s", "Delete it?"):
+        record = questions.keep_track(screens.see(record, "dialog", Screen(text, text), True, Now(0, 0, "boot")))
+        numbers.append(questions.current(record).number)
+    assert numbers == [1, 1, 2]
