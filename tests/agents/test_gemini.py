@@ -61,7 +61,8 @@ def test_default_settings_on_node_20_at_any_width(rig):
 def test_vim_mode_with_enter_rebound_and_little_decoration(rig):
     plain = {"useBackgroundColor": False, "useAlternateBuffer": True, "hideWindowTitle": True, "hideFooter": True}
     configure(rig, general={"vimMode": True}, ui=plain)
-    keys = [("-input.submit", "enter"), ("input.newline", "enter"), ("input.submit", "alt+s")]
+    keys = [("-input.submit", "enter"), ("input.newline", "enter"), ("input.submit", "alt+enter")]
+    keys.append(("-input.newline", "alt+enter"))
     bindings = json.dumps([{"command": command, "key": key} for command, key in keys])
     (rig.machine.home / ".gemini/keybindings.json").write_text(f"// mine\n{bindings}")
     rig.start()

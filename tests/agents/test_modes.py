@@ -69,6 +69,18 @@ def test_a_mode_that_only_the_last_screen_shows_is_kept(rig):
     assert rig.record().conversation.mode in NARROWED
 
 
+@pytest.mark.parametrize("agent", ["claude", "gemini", "opencode"], indirect=True)
+def test_a_mode_that_nobody_saw_before_a_power_cut_does_not_come_back_wider(rig):
+    start_bypassing(rig)
+    rig.machine.cli("lease", "take", "work", "--session", NAME)
+    rig.machine.systemctl("stop", "hostagent-watchdog")
+    narrow(rig)
+    rig.machine.power_cut()
+    assert "permission mode" in rig.turn("This is hostagent").prompt
+    rig.wait(state="idle")
+    assert rig.backend.read_mode(Screen(*unstyle(rig.screen()))) == "plan"
+
+
 def works_in(rig):
     rig.send("[[tool pwd]]", "--reply")
     return rig.model.tool_results()[-1].prompt.strip()

@@ -71,7 +71,26 @@ def test_keys_have_tmuxs_names():
     assert sent == ["\x03", "\x1b\r", "\x1bOA", "\x1b[Z", "\x1b[15~", "é", ";", "\x1bX"]
 
 
-PIECES = [" ", " ", " k", " --note", " --watch", " -H", "=", "'", '"', "a b", ";", "$(x)", "`", "\\", "\n", ">", "-", "*"]
+PIECES = [
+    " ",
+    " ",
+    " k",
+    " --note",
+    " --watch",
+    " -H",
+    "=",
+    "'",
+    '"',
+    "a b",
+    ";",
+    "$(x)",
+    "`",
+    "\\",
+    "\n",
+    ">",
+    "-",
+    "*",
+]
 
 
 @given(st.lists(st.sampled_from([*PIECES, " 'a; $b'", ' "a b"', " '--watch'", ' "--watch"']), max_size=5))

@@ -22,6 +22,11 @@ class Gemini(Agent):
     editor_variables: Sequence[str] = declared(())  # are emptied for the run
     mode_pattern: Regex = declared("")  # has a group for each mode
 
+    def check(self, args: Sequence[str], env: Mapping[str, str], directory: str) -> None:
+        from hostagent.agents.gemini import settings
+
+        settings.check(self.home(env), directory, env)
+
     def plan(self, launch: Launch) -> Plan:
         from hostagent.agents.gemini.launch import plan
 

@@ -42,7 +42,12 @@ def check(home: str, directory: str, env: Mapping[str, str]) -> None:
             f"with {source}, gemini runs in a container, where hostagent cannot tell what it is doing",
             "turn that off for this session with: --env GEMINI_SANDBOX=false",
         )
-    submit_key(home)
+    vim = _values("general.vimMode", home, directory, env)[:1]
+    if not submit_key(home).endswith("Enter") and vim and vim[0][1]:
+        raise BadInputError(
+            f"with general.vimMode in {vim[0][0]}, gemini's insert mode ignores the key of input.submit",
+            f"bind input.submit to enter or alt+enter in {home}/keybindings.json",
+        )
 
 
 def policy_paths(home: str, directory: str, env: Mapping[str, str]) -> list[str] | None:
@@ -65,7 +70,7 @@ def submit_key(home: str) -> str:
             bound += keys
         elif entry.get("command") == "-input.submit":
             bound = [key for key in bound if key not in keys]
-    for key in bound:
+    for key in sorted(bound, key=lambda key: not key.endswith("enter")):
         if re.fullmatch(r"(alt\+)?enter|(ctrl|alt)\+[a-z]", key):
             return key.replace("ctrl+", "C-").replace("alt+", "M-").replace("enter", "Enter")
     raise BadInputError(
