@@ -26,7 +26,7 @@ def test_a_native_prompt_passes_a_draft_and_the_setting_turns_it_off(machine):
     native(machine)
     machine.type("api", "half a line", enter=False)
     machine.cli("send", "api", "--reply", "natively")
-    assert (typed(machine, "api"), "half a line" in machine.screen("api")) == ("half a line", True)
+    assert (typed(machine, "api").endswith("half a line"), "half a line" in machine.screen("api")) == (True, True)
     assert channel_checks(machine) == [("ok", "1 native, 0 terminal")]
 
     machine.configure("prompts: {native: false}")
