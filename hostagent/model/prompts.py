@@ -23,6 +23,8 @@ class Receipt(NamedTuple):
     fingerprint: str = ""  # of the text as the agent will report it
     any_run: bool = False
     urgent: bool = False  # it goes before the other queued prompts
+    fresh: bool = False  # it has to begin a new conversation
+    schedule: str | None = None  # the schedule that it is an occurrence of
     run: str | None = None  # the run that it belongs to or went to; None for the next one
     expires_at: float | None = None
     confirm_by: float | None = None

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from hostagent.model.leases import Sighting
 from hostagent.model.questions import Question
+from hostagent.model.schedules import Schedule
 from hostagent.model.worktrees import Worktree
 
 State = Literal[
@@ -140,6 +141,7 @@ class Session(NamedTuple):
     waiting: Waiting = Waiting()
     worktree: Worktree = Worktree()
     sightings: Sequence[Sighting] = ()  # addresses about which the forge has yet to be asked
+    schedules: Sequence[Schedule] = ()
     rest: Rest | None = None  # why it stays down although it was not stopped
     alarms: Sequence[str] = ()  # the episodes that have been announced
     unannounced: Sequence[str] = ()  # the answers of completed turns, for the notification `turn-done`

@@ -36,10 +36,16 @@ def in_order(record: Record) -> list[Receipt]:
     return sorted(having(record, "queued"), key=lambda receipt: not receipt.urgent)
 
 
+def awaits_new_conversation(record: Record) -> bool:
+    """Return whether the next prompt has to begin a conversation, and the present one has had a turn."""
+    queued = in_order(record) if record.receipts else []
+    return bool(queued and queued[0].fresh and (record.conversation.had_turn or (record.run and record.run.turns)))
+
+
 def next_up(record: Record) -> Receipt | None:
     """Return the prompt to send next. Prompts go in order, one at a time."""
     run, queued = record.run, in_order(record)
-    if run is None or run.ending or not queued or having(record, "sent"):
+    if run is None or run.ending or not queued or having(record, "sent") or awaits_new_conversation(record):
         return None
     return queued[0] if queued[0].any_run or queued[0].run == run.token else None
 

@@ -46,6 +46,7 @@ def keep_up(record: Record, alive: bool, login_wall: float, settings: Settings, 
     """Expire leases and prompts, arm nudges, wake a parked session for a prompt, and reset a stable run's backoff."""
     record = prompts.age(leases.expire(record, now), settings, now)
     record = nudges.review(questions.age(record, now), login_wall, settings, now)
+    record = _make_way(record)
     run = record.run
     if run is None:
         wakes = status.is_parked(record) and prompts.having(record, "queued")
@@ -55,6 +56,18 @@ def keep_up(record: Record, alive: bool, login_wall: float, settings: Settings, 
     if alive and record.backoff.crashes and now.clock >= run.started_at + settings.backoff_reset_after:
         record = record.with_backoff(crashes=0).noting("stable", "it has stayed up, so its backoff starts afresh")
     return record
+
+
+def _make_way(record: Record) -> Record:
+    """Ask for the new conversation that a prompt waits for, once the old one has no turn left to finish."""
+    run, turn = record.run, record.turn
+    if not prompts.awaits_new_conversation(record) or record.intent.stopped:
+        return record
+    if turn.interrupted or turn.lost_background or (turn.failed and (run is None or run.nudge)) or (run and run.busy):
+        return record
+    if run and not (run.ending or record.intent.restart):
+        return intent.restart(record, when_idle=True, fresh=True)
+    return record.with_intent(fresh=True)
 
 
 def next_step(record: Record, phase: Phase | None, settings: Settings, now: Now) -> Step:

@@ -157,6 +157,8 @@ class Context:
             for record in records.select(self.db):
                 if record.receipts:
                     self.change(record.id, lambda x: prompts.doubt_all(x, why, self.now()))
+                if record.session.schedules:
+                    self.change(record.id, _skip_occurrences)
 
     def check_keys(self, old: Record, new: Record) -> None:
         """Refuse a lease whose key another session has open."""
@@ -179,6 +181,12 @@ def need_readable(record: Record) -> None:
             f"the stored record of {record.name} cannot be read: {record.damage}",
             f"install the hostagent that wrote it, restore a backup, or run: hostagent rm --force {record.name}",
         )
+
+
+def _skip_occurrences(record: Record) -> Record:
+    """Have each schedule go on from now, because a lost part of the history may have fired what looks due."""
+    schedules = tuple(schedule._replace(since_local=None) for schedule in record.session.schedules)
+    return record.with_session(record.session._replace(schedules=schedules))
 
 
 def _copied(record: Record) -> object:

@@ -84,6 +84,13 @@ class Reconciler:
     def _pass(self, session_id: int) -> float | None:
         context = self._context
         record, phase, trouble = self._observe(session_id)
+        scheduled = None
+        if record.session.schedules:
+            from hostagent.service import schedules  # time zones are loaded only for those who use them
+
+            before, (record, scheduled) = record, schedules.keep_up(context, record)
+            if record != before:
+                return 0
         step = reconcile.next_step(record, phase, context.settings, context.now())
         if step == "forget":  # what has gone wrong last is still announced
             self.jobs.announce(record)
@@ -110,7 +117,13 @@ class Reconciler:
         mode_due = pane.next_look() if pane else None
         waits = [
             x
-            for x in (held.again, watched, mode_due, reconcile.next_look(record, context.settings, context.now()))
+            for x in (
+                held.again,
+                watched,
+                mode_due,
+                scheduled,
+                reconcile.next_look(record, context.settings, context.now()),
+            )
             if x is not None
         ]
         return min(waits, default=None)

@@ -53,6 +53,7 @@ PURPOSES = {
         "stop": "stop sessions; they stay down across reboots",
         "restart": "restart sessions in place, keeping their conversations",
         "wait": "wait until sessions are in a state",
+        "schedule": "prompt an agent, or start a command again, at set times",
         "lease": "take, renew, finish, release or list claims on outstanding work",
     },
     "look after the box": {
