@@ -41,7 +41,7 @@ def argv(host: str, words: Sequence[str], options: Sequence[str]) -> list[str]:
     sshd gives the command to the login shell, which may be fish or csh. Single quotes around plain words mean the same
     to all of them. The PATH of such a shell lacks the folder that pipx installs to.
     """
-    assert all(re.fullmatch(r"[A-Za-z0-9_-]+", word) for word in words)
+    assert all(re.fullmatch(r"[A-Za-z0-9_,=-]+", word) for word in words)
     configured = programs.run(["ssh", "-G", "--", host], 15).output.splitlines()
     patience = [f"-o{option}" for default, option in _PATIENCE.items() if default in configured]
     command = f"""exec sh -c 'PATH="$PATH:$HOME/.local/bin" exec hostagent {" ".join(words)}'"""

@@ -101,7 +101,8 @@ class Top:
                 board.troubles = [HostagentError.of(error).cause]
                 self._app.invalidate()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._stirred.wait(), POLL)
+                async with asyncio.timeout(POLL):  # wait_for can swallow the cancellation that ends the loop
+                    await self._stirred.wait()
 
     def _act(self, doing: str, work: Callable[[], str | Page]) -> None:
         """Call a service beside the screen, and show what comes of it."""
