@@ -5,6 +5,7 @@ import pytest
 from hostagent.model.observation import Screen
 from hostagent.model.styled import unstyle
 from tests.agents.rig import NAME, merge
+from tests.support import agent_clis
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.agents
@@ -14,6 +15,7 @@ BYPASS = {
     "codex": ["--yolo"],
     "copilot": ["--yolo"],
     "opencode": ["--auto"],
+    "qwen": ["--yolo"],
     "gemini": ["--model", "gemini-2.5-flash", "--yolo"],
 }
 NARROWED = ("default", "build", "Interactive, Manual Approval")
@@ -21,7 +23,7 @@ NARROWED = ("default", "build", "Interactive, Manual Approval")
 
 def narrow(rig):
     """Make the agent ask for permission again, as a person does."""
-    if rig.agent == "claude":
+    if rig.agent in ("claude", "qwen"):
         rig.press("BTab", "BTab")
     elif rig.agent == "codex":
         rig.command("/permissions")
@@ -44,6 +46,7 @@ def start_bypassing(rig):
     rig.start("--env", "IS_SANDBOX")
 
 
+@pytest.mark.parametrize("agent", [x for x in agent_clis.AGENTS if x != "pi"], indirect=True)  # pi has no modes
 def test_bypassing_is_kept_until_a_person_ends_it_and_then_stays_ended(rig):
     start_bypassing(rig)
     rig.machine.power_cut()

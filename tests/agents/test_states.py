@@ -35,16 +35,17 @@ def test_esc_owes_nothing_and_an_error_owes_work(rig):
     rig.model.usage_limit(resets)
     rig.send("over the limit")
     status = rig.wait(state="blocked", reason="limit", owes_work=True)
-    if rig.agent != "copilot":  # which repeats the provider's message, and the mock's has no time in it
+    if rig.agent not in ("copilot", "qwen", "pi"):  # these repeat the mock's message, which has no time in it
         assert reports.wall_of(status["blocked_until"]) == pytest.approx(resets, abs=90)
     assert not rig.nudges()
 
 
 def test_inner_agents_do_not_speak_for_the_session(rig):
     before = rig.start()
-    rig.send("[[delegate]]", "--reply")
-    rig.turn("subtask")
-    rig.wait(state="idle", conversation=before["conversation"], owes_work=False)
+    if rig.agent != "pi":  # which has no subagents
+        rig.send("[[delegate]]", "--reply")
+        rig.turn("subtask")
+        rig.wait(state="idle", conversation=before["conversation"], owes_work=False)
 
     ended, go = rig.machine.work / "ended", rig.machine.work / "go"
     # Some agents keep their key from the commands that they run, or run them in a login shell.

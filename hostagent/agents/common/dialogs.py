@@ -24,7 +24,7 @@ _DIALOG: dict[str, type] = {
     "elided": str,
     "typing_row": bool,
 } | dict.fromkeys(_WAYS, list)
-_AGENT: dict[str, type] = {"insert_mode": str, "review": str}
+_AGENT: dict[str, type] = {"insert_mode": str, "review": str, "sidebar": str}
 _AGENT |= dict.fromkeys(("interrupt", "to_insert", "clear", "submit"), list)
 
 _ROW = r"^ *(?P<selected>[❯›●>] +)?(?P<number>\d+)\. +(?P<label>.+)"
@@ -58,6 +58,9 @@ class Step(NamedTuple):
 
 def read(data: Data, screen: str) -> Shown | None:
     """Return the dialog that the screen shows, by the first entry of `questions` that matches."""
+    if "sidebar" in data and (mark := re.search(data["sidebar"], screen, re.MULTILINE)):
+        column = mark.start() - screen.rfind("\n", 0, mark.start()) - 1
+        screen = "\n".join(line[:column].rstrip() for line in screen.split("\n"))
     for dialog in data.get("questions", ()):
         if found := re.search(dialog["pattern"], screen, re.MULTILINE):
             return _shown(dialog, found)
