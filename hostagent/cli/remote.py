@@ -168,10 +168,8 @@ def _need_terminal(verb: str, hosts: Sequence[str]) -> None:
 
 def _top(hosts: Sequence[str], words: list[str], arguments: argparse.Namespace) -> int:
     _need_terminal("top", hosts)
-    if odd := next((repr(word) for word in words if not re.fullmatch(r"[A-Za-z0-9_-]+", word)), None):
-        raise BadInputError(
-            f"top cannot take {odd} to another host", "use only letters, digits, _ and -, such as: --group G"
-        )
+    if odd := next((repr(word) for word in words if not re.fullmatch(r"[A-Za-z0-9_,=-]+", word)), None):
+        raise BadInputError(f"top cannot take {odd} to another host", "use only letters, digits and _ - , =")
     return _interact(hosts[0], request.encode("ls", [], {}), ["top", *words], arguments)
 
 

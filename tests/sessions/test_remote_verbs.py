@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
 SSH = '''[ "$1" != -G ] || exit 0
@@ -57,3 +58,17 @@ def test_a_diff_arrives_byte_for_byte(machine, far):
     patch = far("diff", "scratch", input=b"").stdout
     assert b"+caf\xe9\r\n+\x1b[1m" in patch
     assert patch == machine.cli("diff", "scratch", input=b"").stdout
+
+
+def test_a_terminal_is_asked_before_a_selection_is_interrupted_and_can_show_top(machine, far):
+    machine.agent("faraway", "--group", "g", prompt="[[hold]]")
+    assert "needs a terminal" in far("top", check=False).stderr
+    with Terminal(machine) as terminal:
+        terminal.type("hostagent -H box interrupt --all; echo code=$?")
+        terminal.shows("[y/N]")
+        terminal.type("n")
+        terminal.shows("code=1")
+        terminal.type("hostagent -H box top --group=g --state idle,working; echo code=$?")
+        assert "working" in terminal.shows("faraway")
+        terminal.press("q")
+        terminal.shows("code=0")
