@@ -139,6 +139,8 @@ def _check(
                 )
     env = environment.resolve(name, spec).whole()
     runs.check(present, env)
+    if spec.is_agent:
+        agents.agent(spec.backend).check(spec.args, env, present.directory)
     if old is None or (old.trust, old.directory, old.backend) != (spec.trust, spec.directory, spec.backend):
         trust.check(context, spec, env)
     _check_limits(context, spec, old)

@@ -12,7 +12,6 @@ from hostagent.policy.reconcile import AGAIN, Hold
 from hostagent.service import delivery, endings, runs
 from hostagent.service.context import Context
 from hostagent.watchdog.pacing import Pacer
-from hostagent.watchdog.worktrees import Worktrees
 
 
 class Runs:
@@ -21,11 +20,13 @@ class Runs:
         self._manager = manager
         self._pacer = pacer
         self._slots = threading.Lock()
-        self._worktrees = Worktrees(context)
+        self._preparing: set[int] = set()  # the sessions whose worktree is being made
 
     def launch(self, record: Record) -> Hold:
         if record.session.worktree.is_pending:
-            return self._worktrees.prepare(record)
+            from hostagent.watchdog.worktrees import Worktrees  # a restore seldom needs it
+
+            return Worktrees(self._context, self._preparing).prepare(record)
         if record.spec.group in self._context.settings.groups and reconcile.needs_slot(
             record, self._context.settings, self._context.now()
         ):

@@ -26,9 +26,9 @@ KEPT_LINES = 15
 
 
 class Worktrees:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, making: set[int]) -> None:
         self._context = context
-        self._making: set[int] = set()
+        self._making = making
 
     def prepare(self, seen: Record) -> Hold:
         """Have the worktree made in a thread, which wakes the session when it is done."""

@@ -49,7 +49,9 @@ def test_an_agent_works_in_its_own_worktree(machine, shop):
     assert "3 files changed" in machine.cli("diff", "api", "--stat").stdout
     sh(machine, shop, f"hostagent diff api | git apply; diff -r src {top}/src; git checkout -q .; git clean -qf src")
     assert sh(machine, top, "git status --porcelain") == index
-    assert machine.cli("ls").stdout.split()[5::8] == ["BRANCH", "fix"]
+    header, row = machine.cli("ls", env={"PATH": str(machine.bin)}).stdout.splitlines()  # there is no git to start
+    assert row[header.index("BRANCH") :].startswith("fix ")
+    assert f"Branch: fix (a worktree of {shop}/src)" in machine.cli("status", "api").stdout
 
     exported = machine.cli("export").stdout
     assert f"directory: {shop}/src\n" in exported
@@ -144,12 +146,25 @@ def test_a_set_up_command_that_fails_or_hangs_keeps_the_session_down(machine, sh
     failed = machine.cli(*words("a", shop, "--setup", "echo ran >>~/ran; echo no such package; exit 7"), check=False)
     assert (failed.returncode, "status 7" in failed.stderr, "no such package" in failed.stderr) == (1, True, True)
     machine.reboot()
-    assert machine.cli("set", "a", "--setup", "echo $$ >~/pid; exec sleep 1000").stdout.startswith("a is changed")
+    assert machine.cli("set", "a", "--setup", "echo $$ >>~/pids; exec sleep 1000").stdout.startswith("a is changed")
     assert (machine.status("a")["state"], machine.read(machine.home / "ran")) == ("failed", "ran\n")
     machine.cli("start", "a", "--no-wait")
-    pid = until(lambda: machine.read(machine.home / "pid").strip(), "the set-up command")
+
+    def alive(*expected):
+        pids = machine.home / "pids"
+        until(
+            lambda: tuple(os.path.exists(f"/proc/{x}") for x in machine.read(pids).split()) == expected, str(expected)
+        )
+
+    alive(True)
+    machine.kill(machine.watchdog_pid())
+    alive(False, True)
+    machine.cli("stop", "a")
+    alive(False, False)
+    machine.cli("start", "a", "--no-wait")
+    alive(False, False, True)
     machine.cli("rm", "a")
-    until(lambda: not os.path.exists(f"/proc/{pid}"), "the set-up command to end")
+    alive(False, False, False)
     assert (tree(machine, "a").exists(), branches(machine, shop)) == (False, ["main"])
 
 
@@ -198,6 +213,9 @@ def test_a_worktree_goes_only_if_its_work_is_safe(machine, shop):
     assert machine.read(f"{tree(machine, 'untracked')}-2/src/afterwards").count("\n") == 4
     machine.cli("rm", "untracked")
     assert (branches(machine, shop), (tree(machine, "untracked") / "idea").exists()) == (left, True)
+    machine.cli(*words("host", shop))
+    machine.cli("add", "guest", "-C", tree(machine, "host") / "src", "--no-wait")
+    assert "the session guest uses it" in machine.cli("rm", "host").stderr
 
 
 def test_a_strangers_branch_leads_nothing_out_of_the_worktree(machine, shop):
