@@ -19,6 +19,8 @@ OPENING = {
     "copilot": ["-i", "by hand"],
     "opencode": ["--prompt", "by hand"],
     "gemini": ["--skip-trust", "-i", "by hand"],
+    "qwen": ["-i", "by hand"],
+    "pi": ["by hand"],
 }
 HOOKS_OFF = {
     "claude": (".claude/settings.json", {"disableAllHooks": True}),
