@@ -48,7 +48,7 @@ def test_forms_replies_and_reasons_get_through_on_any_display(rig):
     for columns in (45, 200):
         resize(rig, columns)
         rig.send(f"[[call {FORMS[rig.agent]}]]")
-        form = rig.wait(lambda status: "size" in (status["question"] or {}).get("text", ""))["question"]
+        form = asked(rig, "choice")
         assert "(red / blue)" in form["text"]
         result = settled(rig, form, "--text", "blue\nenormous")
         assert "blue" in result and "enormous" in result
@@ -78,7 +78,7 @@ def test_forms_replies_and_reasons_get_through_on_any_display(rig):
 
 
 @each([(agent, "native") for agent in BOTH])
-def test_only_a_plain_lease_verb_needs_no_dialog_and_any_tool_can_show_a_pull_request(rig):
+def test_only_a_plain_lease_verb_needs_no_dialog(rig):
     start(rig)
     rig.send('[[tool hostagent lease take ci --note "for the checks"]]', "--reply")
     assert [lease["key"] for lease in rig.status()["leases"]] == ["ci"]
@@ -141,7 +141,7 @@ def test_copilots_plan_is_interrupted_sent_back_and_accepted_without_autopilot(r
     rig.shows("empty")
     assert "in blue" in settled(rig, proposed(), "--deny", "--text", "in blue")
     resize(rig, 45)
-    settled(rig, proposed(), "--allow")
+    assert answer(rig, proposed(), "--allow").returncode == 0
     rig.sees("Interactive · Manual Approval")
 
 

@@ -1,6 +1,7 @@
 """The channel to a plugin that runs slash commands, and opens its FIFO a moment after the input box shows."""
 
 from hostagent.agents.common.channel import FifoChannel
+from hostagent.model.answers import Answer
 
 
 class PluginChannel(FifoChannel):
@@ -8,3 +9,6 @@ class PluginChannel(FifoChannel):
 
     def is_coming(self) -> bool:
         return True
+
+    def takes(self, answer: Answer) -> bool:
+        return not self.trouble()

@@ -43,11 +43,7 @@ class Copilot(Agent):
         return reports.with_whole_prompt(signal, place)
 
     def read_status(self, place: Place) -> Signal | None:
-        if (news := reports.read_status(place)) or not place.look:
-            return news
-        from hostagent.agents.copilot import questions
-
-        return questions.read_form(place)
+        return reports.read_status(place)
 
     def last_progress(self, place: Place) -> float:
         """Return when the transcript was last written. It holds the subagents' entries too."""

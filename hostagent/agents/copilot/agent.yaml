@@ -48,7 +48,7 @@ fragments:
   form: '^ Copilot needs information\.\n'
   field: '(?P<rows>(?:(?: ❯ |   )\S.*\n)+)\n'
   hints: ' (?:↑/↓ select|enter accept).*\n(?: .*\n){0,2}─{10,}(?:\n─{10,}\n.*(?:\n(?!─{10}).*)*\n─{10,})?\Z'
-  tab: '(?:(?: .*)?\n)+? .*?\[(?P<text>[^\]\n]+)\].*\n\n(?: \S.*\n)+?'
+  tab: '(?:(?: .*)?\n)+? (?:.*?\[|current tab: )(?P<text>[^\],\n]+).*\n\n(?: \S.*\n)+?'
 
 patterns:
   overlay: '${logged_out}'
@@ -86,14 +86,14 @@ dialogs:
     - kind: choice
       pattern: '${form}${tab}${field}(?=.*(?:\n.*)?tab\s+(?:next|prev))${hints}'
       row: '^ (?P<selected>❯)? +(?P<label>\S.*)'
-      several: '\['
+      several: '\[|current tab: '
       typing_row: true
       deny: [C-d]
       choose: ['{move}', Enter]
       reply: ['{move:last}', '{text}', Enter]
     - kind: choice
       pattern: '${form}${tab} ─{10,}\n(?: .*\n)+? ─{10,}\n\n(?=.*(?:\n.*)?tab\s+(?:next|prev))${hints}'
-      several: '\['
+      several: '\[|current tab: '
       deny: [C-d]
       reply: ['{text}', Enter]
     - kind: choice

@@ -1,18 +1,25 @@
 // hostagent's extension for Copilot. It carries out the orders of the native channel.
 // It asks for no handler of permissions, because Copilot would then stop at a dialog of consent at each start.
 
+import { createHash } from "node:crypto"
+import { setTimeout as sleep } from "node:timers/promises"
 import { joinSession } from "@github/copilot-sdk/extension"
 import { GONE, report, serve } from "./channel.mjs"
 
-const COMMAND_PATIENCE_MS = 3000
+const PATIENCE_MS = 3000
 
 const session = await joinSession()
 let stop = null // set while orders are taken
 let settle = () => {} // ends the wait for a command
-const forms = new Map() // the open questions, by their tool call, which is how the transcript names them
-session.on("elicitation.requested", ({ data }) => forms.set(data.toolCallId ?? data.requestId, data))
+const forms = new Map() // the open questions, by the handle that questions.py gives them
+const seen = new Set() // the handles of all that have been open
+session.on("elicitation.requested", ({ data }) => {
+  const handle = createHash("sha256").update(data.message).digest("hex").slice(0, 16)
+  forms.set(handle, data)
+  seen.add(handle)
+})
 session.on("elicitation.completed", ({ data }) => {
-  for (const [call, form] of forms) if (form.requestId === data.requestId) forms.delete(call)
+  for (const [handle, form] of forms) if (form.requestId === data.requestId) forms.delete(handle)
 })
 const plans = new Set() // the requests to review a plan
 session.on("exit_plan_mode.requested", ({ data }) => plans.add(data.requestId))
@@ -41,6 +48,8 @@ function labelled(field) {
 }
 
 async function answer({ handle, verdict, text }) {
+  // The hook that reports a form runs a moment before the form opens.
+  for (let waited = 0; !seen.has(handle) && waited < PATIENCE_MS; waited += 20) await sleep(20)
   const form = forms.get(handle)
   if (!form) return GONE
   let result = { action: "decline" }
@@ -59,19 +68,20 @@ async function answer({ handle, verdict, text }) {
 
 // An abort closes a permission's dialog, but leaves a form or a plan on the screen.
 async function interrupt() {
-  const [openForms, openPlans] = [[...forms.values()], [...plans]]
-  await session.abort()
-  for (const { requestId } of openForms) {
-    await session.rpc.ui.handlePendingElicitation({ requestId, result: { action: "cancel" } })
-  }
-  for (const requestId of openPlans) {
-    await session.rpc.ui.handlePendingExitPlanMode({ requestId, response: { approved: false } })
+  const { ui } = session.rpc
+  // All go at once and in this order: a plan can be turned down only before the abort, and the model must not go on.
+  await Promise.all([
+    ...[...plans].map((requestId) => ui.handlePendingExitPlanMode({ requestId, response: { approved: false } })),
+    session.abort(),
+  ])
+  for (const { requestId } of [...forms.values()]) {
+    await ui.handlePendingElicitation({ requestId, result: { action: "cancel" } })
   }
 }
 
 // Returns once the command has had its effect, so that the next prompt cannot reach a conversation that it leaves.
 async function command({ text }) {
-  const settled = new Promise((resolve) => setTimeout((settle = resolve), COMMAND_PATIENCE_MS))
+  const settled = new Promise((resolve) => setTimeout((settle = resolve), PATIENCE_MS))
   const { queued } = await session.rpc.commands.enqueue({ command: text })
   if (!queued) throw new Error("this session of Copilot takes no commands")
   if (!/^\/(exit|quit|restart)\b/.test(text)) await settled // these end the extension before it could give a result

@@ -29,9 +29,10 @@ def plan(launch: Launch, events: Sequence[str], allow_all: Sequence[str], allow_
             _end_allow_all(launch)
     commands = {event: hook_command(event) for event in events}
     commands["sessionStart"] = answering_hook_command("sessionStart")
-    if launch.briefing:
+    if launch.briefing and not _denies_leases(launch.args):
         commands["permissionRequest"] = _allow_leases(launch)
     hooks = {event: [{"type": "command", "bash": command, "timeoutSec": 10}] for event, command in commands.items()}
+    hooks["preToolUse"] = [{"type": "command", "bash": hook_command("preToolUse"), "matcher": "ask_user"}]
     written = {
         "plugin/plugin.json": {"name": "hostagent", "version": __version__, "hooks": "hooks.json"},
         "plugin/hooks.json": {"version": 1, "hooks": hooks},
@@ -57,6 +58,12 @@ def _allow_leases(launch: Launch) -> str:
     """Return the command of the hook that allows a plain lease verb. Python starts only for a request that has one."""
     python = shlex.join([sys.executable, "-I", "-S", f"{launch.folder}/allow_leases.py", PLAIN_LEASE])
     return f"""asked=$(cat); case $asked in *'"hostagent lease '*) printf %s "$asked" | {python};; esac; exit 0"""
+
+
+def _denies_leases(args: Sequence[str]) -> bool:
+    """Return whether a --deny-tool may cover a lease verb. A hook that allows a command would overrule that."""
+    denied = re.findall(r"(?:\A|\0)--deny-tool((?:=[^\0]*)?(?:\0(?!-)[^\0]*)*)", "\0".join(args))
+    return any(re.search(r"\bshell(?!\((?![*:]|hostagent\b))", rules) for rules in denied)
 
 
 def _flags(launch: Launch) -> list[str]:

@@ -15,6 +15,8 @@ from hostagent.model.observation import Signal
 from hostagent.model.questions import Question
 
 _STATUSES = {"authentication": 401, "rate_limit": 429, "quota": 429}
+# What Copilot puts before a prompt in plan mode, at length for the first that is typed.
+_PLAN_PREAMBLE = r"(?s)\A\[\[PLAN\]\] (?:I want to create an implementation plan\..*?\nMy request: )?"
 _WORK = ("user.message", "system.notification", "assistant.turn_start", "assistant.message")
 
 
@@ -33,6 +35,13 @@ def read_hook(event: str, payload: Mapping[str, Any]) -> Signal | None:
         # There is no handle: an extension may answer a permission only after a person's consent at each start.
         command = re.fullmatch(r"(?s)Run command: (.+)", payload.get("message") or "")
         return Signal("dialog", question=Question("permission", command[1]) if command else None) if asks else None
+    if event == "preToolUse" and payload["toolName"] == "ask_user":
+        from hostagent.agents.copilot import questions
+
+        arguments = payload["toolArgs"]
+        return Signal(
+            "dialog", question=questions.form(json.loads(arguments) if isinstance(arguments, str) else arguments)
+        )
     if event in ("postToolUse", "postToolUseFailure"):
         command = payload["toolArgs"].get("command") if payload.get("toolName") == "bash" else None
         output = payload.get("toolResult", {}).get("textResultForLlm") or payload.get("error")
@@ -40,7 +49,7 @@ def read_hook(event: str, payload: Mapping[str, Any]) -> Signal | None:
     # A subagent has an id of its own, but its turns are part of its parent's.
     if event != "userPromptSubmitted" or payload.get("agentId"):
         return None
-    text = payload["prompt"].removeprefix("[[PLAN]] ")  # Copilot adds that in plan mode
+    text = re.sub(_PLAN_PREAMBLE, "", payload["prompt"])
     prompt = Signal("prompt", payload["sessionId"], prompt=text, tentative=True)
     return prompt._replace(directory=payload.get("cwd"))
 

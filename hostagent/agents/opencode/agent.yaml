@@ -53,7 +53,7 @@ mode_pattern: '^ *┃  (?!Shell\b)(\S[^·\n]*?) · .*\n${foot}'
 submit_with: Enter F11
 dialogs:
   interrupt: [Escape, Escape, F10, F10]
-  #  sidebar: '• OpenCode \S+\s*\Z'
+  sidebar: '• OpenCode \S+\s*\Z'
   review: '^  ┃  Review\b(?:.*\n)+?  ┃  ⇆ +tab +enter submit'
   questions:
     # Only a colour shows which button is selected. "Allow always" grants nothing before a second dialog.
