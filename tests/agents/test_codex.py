@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.rig import NAME, PATIENCE
-from tests.support import agent_clis, cache
+from tests.support import agent_clis, cache, gh
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.agents, pytest.mark.parametrize("agent", ["codex"], indirect=True)]
@@ -161,11 +161,13 @@ def test_every_kind_of_question_is_answered_and_every_tool_is_heard(rig):
     answers = json.loads(rig.model.tool_results()[-1].prompt)["answers"]
     assert answers["colour"]["answers"] == ["b"] and "huge" in answers["size"]["answers"][-1]
 
-    heard = []
-    for more in ({}, {"fail": True}):
-        question = answer(rig, call("mcp__forge.create_pull_request", say="the output", **more), "--allow")
-        heard.append("create_pull_request" in question["text"] and "the output" in rig.model.tool_results()[-1].prompt)
-    assert heard == [True, True] and not (machine.work / "no").exists()
+    failure = {"fail": True} if rig.channel == "terminal" else {}  # a call that fails fires no hook
+    rig.send(call("mcp__forge.create_pull_request", say=gh.URL, **failure))
+    question = asked(rig, 'run tool "create_pull_request"')
+    machine.run(machine.program("gh", gh.SCRIPT), "pr", "create")
+    machine.cli("answer", NAME, "--question", question["id"], "--allow")
+    rig.wait(lambda status: [lease["key"] for lease in status["leases"]] == [gh.KEY])
+    assert not (machine.work / "no").exists()
 
 
 @on_both
@@ -178,8 +180,6 @@ def test_the_sandbox_reaches_its_own_leases_and_nothing_else(rig):
 
     assert "cannot look from this sandbox" in in_sandbox(rig, "hostagent ls")
     assert "Read-only file system" in in_sandbox(rig, f"touch {machine.paths.store}")
-    machine.systemctl("stop", "hostagent-watchdog")
-    machine.systemctl("start", "hostagent-watchdog")
     said = in_sandbox(rig, "hostagent lease take one --note 'a b' & hostagent lease take two; wait; hostagent lease ls")
     assert "a b" in said and "theirs" not in said
     assert "is done" in in_sandbox(rig, "hostagent lease renew one && hostagent lease done one")

@@ -37,7 +37,7 @@ class AppServer(Channel):
         pid = processes.read(f"{self._folder}/server.pid").strip()
         if not (pid and os.path.exists(f"{self._folder}/server.sock")):
             return "Codex's app-server has no socket"
-        held = (path for member in owners.family(int(pid)) for path in owners.open_files(member))
+        held = (path for member in reports.own_processes(int(pid)) for path in owners.open_files(member))
         return None if any("/thread-writer-locks/" in x for x in held) else "Codex has no conversation open"
 
     def is_coming(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from hostagent.agents.common import marks, owners, transcripts
 from hostagent.agents.common.base import UUID, Place
 from hostagent.agents.common.failures import failure
-from hostagent.host import files
+from hostagent.host import files, processes
 from hostagent.model.observation import Signal
 
 _EVENTS = (b'"event_msg"',)
@@ -121,8 +121,24 @@ def last_progress(place: Place) -> float:
 
 def _held(pid: int | None) -> list[str]:
     """Return the transcripts that a process has open: each conversation that it has shown, and their subagents'."""
-    members = owners.family(pid) if pid else []
-    return [path for member in members for path in owners.open_files(member) if "/rollout-" in path]
+    return [path for member in own_processes(pid) for path in owners.open_files(member) if "/rollout-" in path]
+
+
+def own_processes(pid: int | None) -> list[int]:
+    """Return a process and its descendants, without tools, which lead sessions. The app-server may be among them."""
+    return (
+        [
+            pid,
+            *(
+                x
+                for child in owners.family(pid)[1:]
+                if processes.session_of(child) != child
+                for x in own_processes(child)
+            ),
+        ]
+        if pid
+        else []
+    )
 
 
 def shown(pid: int) -> tuple[str, dict[str, Any]]:

@@ -5,7 +5,7 @@
 #
 #   relay        a FIFO; a line in it says that a lease verb in Codex's sandbox waits to be run (cli/sandbox.py)
 #   commands.sh  from the launch, if the run is to have an app-server: the functions `server`, `client` and `alone`
-#   server.pid   the app-server's process
+#   server.pid   the leader of the app-server's process group
 #   server.sock  its socket, or a link to that
 #   connected    nothing; the terminal interface depends on the app-server
 #   no-channel   why the run has no app-server after all
@@ -20,10 +20,10 @@
 . "$HOSTAGENT_RUN/commands.sh"
 
 {
-    # A shell starts a background job with these two signals ignored, and the agent's commands would inherit that.
-    server /usr/bin/env --default-signal=INT,QUIT /usr/bin/setsid "$@" &
-    pid=$! stopping=
-    trap 'stopping=yes' HUP TERM
+    # Without a limit, timeout only gives the app-server a process group, and the signals that a background job ignores.
+    server /usr/bin/timeout 0 "$@" &
+    pid=$! signal=KILL
+    trap 'signal=TERM' HUP TERM
     echo $pid >"$HOSTAGENT_RUN/server.pid"
     wait $pid
     status=$?
@@ -34,7 +34,7 @@
     [ -s "$HOSTAGENT_RUN/no-channel" ] ||
         printf %s "Codex's app-server has ended with status $status" >"$HOSTAGENT_RUN/no-channel"
     # The terminal interface would try to reconnect for ever. A run that has died is resumed.
-    [ -n "$stopping" ] || [ ! -e "$HOSTAGENT_RUN/connected" ] || kill -s KILL $$
+    [ ! -e "$HOSTAGENT_RUN/connected" ] || kill -s $signal $$
 } >/dev/null 2>&1 &
 
 HOSTAGENT_TRIES=0
