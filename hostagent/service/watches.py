@@ -58,7 +58,7 @@ def account(subject: Subject) -> Account:
     return Account(where.base, hash((where.forge, gh, *chosen)), where.forge == "github")
 
 
-def _ask(what: Lease | Sighting) -> Ask:
+def ask(what: Lease | Sighting) -> Ask:
     if isinstance(what, Sighting):
         return Ask(what.url, since_wall=what.since_wall)
     watch = what.watch
@@ -81,7 +81,7 @@ def look(context: Context, subjects: Sequence[Subject], checkouts: Sequence[str]
 
 def _run(context: Context, subjects: Sequence[Subject], checkouts: Sequence[str]) -> list[Look]:
     record, timeout = subjects[0].record, context.settings.leases_check_timeout
-    request = json.dumps({"asks": [_ask(x.what) for x in subjects], "timeout": timeout, "directories": checkouts})
+    request = json.dumps({"asks": [ask(x.what) for x in subjects], "timeout": timeout, "directories": checkouts})
     env = environment.resolve(record.name, record.spec).whole()
     os.makedirs(answers_folder(context.paths), 0o700, exist_ok=True)
     answers = f"{answers_folder(context.paths)}/{os.urandom(6).hex()}"

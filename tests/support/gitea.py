@@ -27,6 +27,7 @@ REPOSITORY = "acme/app"
 PASSWORD = "made-up-password"
 # acme owns the repository. The agent's account and the reviewer may write to it, and the stranger may only read it.
 ACCESS = {"agent": "write", "reviewer": "write", "stranger": "read"}
+CURL = f'curl -sS -H "Authorization: token $GITEA_TOKEN" {URL}/api/v1/repos/{REPOSITORY}'
 PROXY = "/lib/systemd/systemd-socket-proxyd"
 
 CONFIG = """\
@@ -143,8 +144,13 @@ class Gitea:
 
     def create_command(self, branch):
         """A shell command by which a session opens a pull request for a branch that it has pushed."""
-        headers = '-H "Authorization: token $GITEA_TOKEN"'
-        return f"curl -sS {headers} -d head={branch} -d base=main -d title=Fix {URL}/api/v1/repos/{REPOSITORY}/pulls"
+        return f"{CURL}/pulls -d head={branch} -d base=main -d title=Fix"
+
+    def comment_command(self, number, body):
+        return f"{CURL}/issues/{number}/comments -d 'body={body}'"
+
+    def branch(self, name):
+        self.commit(name)
 
     def commit(self, branch, path=None):
         """Put new content into a file on a branch. A missing branch is made from main."""

@@ -113,6 +113,12 @@ class GitHub:
         """A shell command by which a session opens a pull request for a branch."""
         return f"gh pr create --repo {REPOSITORY} --head {branch} --base main --title Fix --body Fix"
 
+    def comment_command(self, number, body):
+        return f"gh pr comment {self.url(number)} --body '{body}'"
+
+    def branch(self, name):
+        """Do nothing, since the mock takes any branch."""
+
     def _said(self, by, body, url):
         author = {"__typename": "Bot" if by.endswith("[bot]") else "User", "login": by.removesuffix("[bot]")}
         association = "COLLABORATOR" if by in self.access else "NONE"
