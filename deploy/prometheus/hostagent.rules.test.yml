@@ -873,6 +873,22 @@ tests:
         exp_samples:
           - {labels: '{alertname="HostagentSessionNeedsYou", alertstate="firing"}', value: 1}
 
+  - name: a watched lease that has waited too long after a boot raises one warning
+    interval: 1m
+    input_series:
+      - *elsewhere
+      - series: 'hostagent_session_resumed_idle{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+      - series: 'hostagent_session_owes_work{job="hostagent", instance="box1", user="ci", session="api"}'
+        values: 1x20
+      - series: 'hostagent_session_needs{job="hostagent", instance="box1", user="ci", session="api", alarm="waiting"}'
+        values: 1x20
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (alertname, alertstate) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="HostagentSessionNeedsYou", alertstate="firing"}', value: 1}
+
   - name: a person's move with no alarm raises an alert
     interval: 1m
     input_series:

@@ -4,13 +4,18 @@
 groups:
   - name: hostagent-sessions
     rules:
-      # A blocked session raises HostagentSessionBlocked instead, and a wait for a place in a group is healthy.
+      # A blocked session raises HostagentSessionBlocked instead, and a wait for a place in a group is healthy. An agent
+      # is not nudged for a watched lease, so that lease's alarms raise HostagentSessionNeedsYou instead.
       - alert: HostagentResumedIdle
         expr: |
           hostagent_session_resumed_idle == 1
           and on (job, instance, user, session) hostagent_session_owes_work == 1
           unless on (job, instance, user, session) hostagent_session_state{state=~"working|blocked|stopped|finished"} == 1
           unless on (job, instance, user, session) hostagent_session_waits_for_group == 1
+          unless on (job, instance, user, session) (
+            hostagent_session_needs{alarm=~"waiting|too-many-wakes|check-failed"} == 1
+            unless on (job, instance, user, session) hostagent_session_stalled == 1
+          )
         for: 10m
         labels:
           severity: critical

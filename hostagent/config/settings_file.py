@@ -51,9 +51,9 @@ def _pattern(text: str) -> str:
     return text
 
 
-def _alarm(text: str) -> str:
-    if text.lower() not in ALARMS:
-        raise ValueError(f"expected one of {', '.join(ALARMS)}")
+def _event(text: str) -> str:
+    if text.lower() not in (*ALARMS, "turn-done"):
+        raise ValueError(f"expected one of {', '.join(ALARMS)}, or turn-done")
     return text.lower()
 
 
@@ -102,7 +102,7 @@ KEYS: dict[str, Callable[[str], object]] = {
     "slice.cpu_quota": _or_off(values.percent),
 }
 # These take one value or a list of them.
-LISTS: dict[str, Callable[[str], object]] = {"notify_urls": notify_urls.parse, "notify_events": _alarm}
+LISTS: dict[str, Callable[[str], object]] = {"notify_urls": notify_urls.parse, "notify_events": _event}
 
 
 def load(paths: Sequence[str], agents: Collection[str]) -> Settings:

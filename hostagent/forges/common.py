@@ -17,7 +17,7 @@ KINDS: dict[str, Literal["changes", "review", "comment"]] = {
     "review": "review",
     "comment": "comment",
 }
-# A server's Date has whole seconds and takes time to arrive, so a smaller difference says nothing.
+# A server's Date has whole seconds and takes time to arrive, so it may seem this far behind a clock that it agrees with.
 _SAME_CLOCK = 3.0
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
@@ -50,7 +50,7 @@ def lag(date: str | None) -> float:
         behind = time.time() - parsedate_to_datetime(date or "").timestamp()
     except ValueError:
         return 0
-    return behind if abs(behind) > _SAME_CLOCK else 0
+    return 0 if 0 <= behind <= _SAME_CLOCK else behind
 
 
 def wall(stamp: str | None, behind: float) -> float:

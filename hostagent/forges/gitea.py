@@ -153,14 +153,15 @@ class _Pull:
         comments = server.pages(f"{self._repository}/issues/{number}/comments", "comments")
         counted = [x for x in reviews if x["official"] and not x["dismissed"]]
         last = common.verdicts((x["user"]["login"], _REVIEWS[x["state"]]) for x in counted)
-        remarks = [(x, "comment") for x in comments if x["user"]]
-        known = []
+        writers = {x["user"]["id"] for x in reviews if x["official"]}
+        remarks, known = [], []
         for review in reviews:
             remarks.append((review, "" if review["dismissed"] else _REVIEWS[review["state"]]))
-            # A reply in a thread joins the review that began the thread, and may leave that review's count as it was.
+            # A reply in a thread may join a review that has been seen already.
             if review["comments_count"]:
                 path = f"{self._repository}/pulls/{number}/reviews/{review['id']}/comments"
                 remarks += [(x, "review") for x in server.get(path) or [] if x["user"]]
+        remarks += [(x, "comment") for x in comments if x["user"]]
         items, blind = [], Look()
         for node, kind in remarks:
             is_review, user = "submitted_at" in node, node["user"]
@@ -173,7 +174,7 @@ class _Pull:
                 known.append(digest)
                 continue
             try:
-                by = self._standing(node, kind)
+                by = self._standing(user, kind, writers)
             except BlindError as error:
                 blind = error.look
                 continue
@@ -185,13 +186,12 @@ class _Pull:
         approved = common.is_approved(last)
         return Look(blind.trouble, None, blind.retry_after, approved=approved, items=items, known=" ".join(known))
 
-    def _standing(self, node: Any, kind: str) -> Standing:
-        user = node["user"]
+    def _standing(self, user: Any, kind: str, writers: set[int]) -> Standing:
         if user["id"] < 0:  # a deleted account, or the server's own
             return "bot" if user["id"] == _ACTIONS_USER and kind != "comment" else "stranger"
         if self._is_own(user):
             return "own"
-        may_write = node.get("official") or self._may_write(user)
+        may_write = user["id"] in writers or self._may_write(user)
         return "unproven" if may_write is None else common.writer(user["login"]) if may_write else "stranger"
 
     def _may_write(self, user: Any) -> bool | None:

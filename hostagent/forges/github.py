@@ -207,7 +207,7 @@ class _Pull:
         return Look(blind.trouble, None, blind.retry_after, approved=approved, items=items, known=" ".join(known))
 
     def _standing(self, node: Any, kind: str, writers: set[str]) -> Standing:
-        """Return who has spoken. Neither MEMBER nor COLLABORATOR proves write access, and NONE does not rule it out."""
+        """Return who has spoken. No association but OWNER proves write access, and a member may show as CONTRIBUTOR."""
         author = node["author"]
         if node["viewerDidAuthor"]:
             return "own"
@@ -220,7 +220,9 @@ class _Pull:
         if "authorCanPushToRepository" in node:
             return "stranger"
         may_write = _may_write(self._gh, self._where.repository, author["login"])
-        return "unproven" if may_write is None else common.writer(author["login"]) if may_write else "stranger"
+        if may_write is None and node["authorAssociation"] in ("MEMBER", "COLLABORATOR", "CONTRIBUTOR"):
+            return "unproven"
+        return common.writer(author["login"]) if may_write else "stranger"
 
 
 def _login(node: Any) -> str:

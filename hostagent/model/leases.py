@@ -36,6 +36,7 @@ class Watch(NamedTuple):
     wakes: Sequence[float] = ()  # within the last day
     bot_rounds: int = 0  # wake-ups by a bot's review since a person last spoke
     held: str = ""  # why news is kept from the agent
+    unproven: str = ""  # the latest remark of somebody who may or may not have write access
     # When the agent's tools ran, in wall time, and whether they had to do with comments. The agent and its owner may
     # share an account, and only the time tells their comments apart.
     tools: Sequence[tuple[float, float, bool]] = ()

@@ -90,7 +90,7 @@ def renew(record: Record, key: str, ttl: float | None, why: str, now: Now, by_us
     ttl, watch = ttl or lease.ttl, lease.watch
     if lease.is_watched:
         watch = watch._replace(boot="", changed_at=now.clock)
-        watch = watch._replace(wakes=(), bot_rounds=0, held="") if by_user else watch
+        watch = watch._replace(wakes=(), bot_rounds=0, held="", unproven="") if by_user else watch
     expires_at = ttl and now.clock + ttl
     record = record.with_lease(lease, state="open", ttl=ttl, expires_at=expires_at, changed_at=now.clock, watch=watch)
     return _reprieve(record).noting(

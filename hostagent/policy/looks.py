@@ -11,12 +11,11 @@ from hostagent.model.time import Now
 from hostagent.policy import leases, news, watches
 
 MOST_BOT_ROUNDS = 3
-# A sign of a conflict that may only mean "still checking" has to last for this many seconds, and for two looks.
-DOUBT = 10.0
-KEPT_UNSHOWN = 200  # digests of what a look no longer shows, which may come into view again
+KEPT_UNSHOWN = 500  # digests of what a look no longer shows, which may come into view again
 CONFLICT = "x"  # its digest; those of failed checks begin with c
 _SLACK = 1.0  # forges give times in whole seconds
 
+_WAKES = ("nobody", "writer", "bot", "person", "either")
 _LINES = {
     "check": 'The check "{name}" failed on the current head: {url}',
     "changes": "{name} asked for changes: {url}",
@@ -73,6 +72,7 @@ def _follow_state(watch: Watch, look: Look, now: Now) -> Watch:
     doubt_at = now.clock if watch.doubt_at is None or look.head != watch.head else watch.doubt_at
     return watch._replace(
         head=look.head,
+        unproven=watch.unproven if look.head == watch.head else "",
         waits_for=waits_for,
         changed_at=now.clock if has_changed else watch.changed_at,
         doubt_at=doubt_at if doubts else None,
@@ -97,52 +97,57 @@ def _author(record: Record, watch: Watch, item: Item) -> Literal["agent", "eithe
     return "person" if not during else "agent" if watch.echoed else "either"
 
 
+def _voice(record: Record, watch: Watch, item: Item) -> str:
+    """Return who is behind an item: a standing, an author of the session's own account, or "nobody"."""
+    if item.kind in ("check", "output"):
+        return "nobody"
+    return _author(record, watch, item) if item.by == "own" else item.by
+
+
 def _tell(record: Record, lease: Lease, watch: Watch, look: Look, settings: Settings, now: Now) -> Record:
-    shown = {*look.known.split(), *(item.digest for item in look.items)}
-    moved = look.head != lease.watch.head
+    """Tell the news that may wake the agent. What is kept back stays unseen, and so comes up again."""
+    shown, moved = {*look.known.split(), *(item.digest for item in look.items)}, look.head != lease.watch.head
     seen = [x for x in watch.seen.split() if not _has_passed(x, look, shown, moved)]
     waiting = [x for x in news.waiting(record, lease) if not _has_passed(x[0], look, shown, moved)]
-    settled, fresh, authors = look.known.split(), list[Item](), set[str]()
-    held = ""
-    has_person = any(x.by == "writer" and x.kind != "check" for x in look.items)
-    for item in look.items:
-        author = _author(record, watch, item) if item.by == "own" else None
-        if author == "undecided":
-            continue
-        if item.by == "bot" and watch.bot_rounds >= MOST_BOT_ROUNDS and not has_person:
-            held = f"a bot's reviews have woken the agent {MOST_BOT_ROUNDS} times in a row"
-        elif item.by in ("stranger", "unproven") or author == "agent":
-            settled.append(item.digest)
-            if item.by == "unproven":
-                why = f"the forge does not tell whether {item.name} may write"
-                record = record.noting("lease", f"{lease.key} has a remark that wakes nobody, because {why}")
-        else:
-            fresh.append(item)
-            authors.add(author or ("check" if item.kind == "check" else item.by))
-    lines = _lines(fresh)
-    is_sure = watch.doubt_at is not None and now.clock >= watch.doubt_at + DOUBT
-    if (look.conflict == "yes" or is_sure) and CONFLICT not in seen:
+    voices = {item: _voice(record, watch, item) for item in look.items}
+    has_person, held = not {"writer", "person"}.isdisjoint(voices.values()), ""
+    if "bot" in voices.values() and watch.bot_rounds >= MOST_BOT_ROUNDS and not (has_person or waiting):
+        held = f"a bot's reviews have woken the agent {watch.bot_rounds} times in a row"
+    fresh = [x for x, voice in voices.items() if voice in _WAKES and not (held and voice == "bot")]
+    lines, wakes = _lines(fresh), watches.wakes_today(watch, now)
+    if watch.doubt_at is not None and now.clock < watch.doubt_at + watches.DOUBT:
+        lines = []  # if it is a conflict, then one prompt tells of everything
+    elif (look.conflict == "yes" or watch.doubt_at is not None) and CONFLICT not in seen:
         lines.append((CONFLICT, _CONFLICT_LINE))
-    wakes = watches.wakes_today(watch, now)
     if lines and not waiting and len(wakes) >= settings.leases_max_wakes:
         held, lines = f"it has woken the agent {len(wakes)} times within a day", []
     if lines:
-        rounds = 0 if authors & {"writer", "person"} else watch.bot_rounds + ("bot" in authors and not waiting)
-        wakes = wakes if waiting else [*wakes, now.clock]
-        watch = watch._replace(changed_at=now.clock, bot_rounds=rounds, echoed="either" in authors)
+        heard = {voices[item] for item in fresh}
+        watch = watch._replace(
+            changed_at=now.clock,
+            wakes=tuple(wakes if waiting else [*wakes, now.clock]),
+            bot_rounds=0 if has_person else watch.bot_rounds + ("bot" in heard and not waiting),
+            echoed="either" in heard or (watch.echoed and bool(waiting)),
+        )
         kinds = dict.fromkeys([*(x.kind for x in fresh), *("conflict" for x, _ in lines if x == CONFLICT)])
         record = record.noting("news", f"{lease.key} has news: {', '.join(kinds)}")
-    shown.add(CONFLICT)
-    unshown = [x for x in seen if x not in shown]
-    kept = [*(unshown if look.trouble else unshown[-KEPT_UNSHOWN:]), *(x for x in seen if x in shown)]
+    silent = [item for item, voice in voices.items() if voice in ("stranger", "unproven", "agent")]
+    settled = [*look.known.split(), *(item.digest for item in silent), *(digest for digest, _ in lines)]
     watch = watch._replace(
-        seen=" ".join(dict.fromkeys([*kept, *settled, *(digest for digest, _ in lines)])),
-        wakes=tuple(wakes),
-        held=held or (watch.held if look.trouble and not lines else ""),
+        seen=_remembered(seen, settled, shown | {CONFLICT}, look),
         has_read=watch.has_read or look.approved is not None,
+        held=held or (watch.held if look.trouble and not lines else ""),
+        unproven=next((f"{x.name}: {x.url}" for x in reversed(silent) if x.by == "unproven"), watch.unproven),
     )
     record = record.with_lease(lease, watch=watch)
     return news.tell(record, lease._replace(watch=watch), [*waiting, *lines], now)
+
+
+def _remembered(seen: Sequence[str], settled: Sequence[str], shown: set[str], look: Look) -> str:
+    """Return the digests to keep. A look that has had trouble does not show what is gone."""
+    unshown = [x for x in seen if x not in shown]
+    kept = unshown if look.trouble else unshown[-KEPT_UNSHOWN:]
+    return " ".join(dict.fromkeys([*kept, *(x for x in seen if x in shown), *settled]))
 
 
 def _lines(items: Sequence[Item]) -> list[tuple[str, str]]:

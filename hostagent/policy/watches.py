@@ -12,6 +12,8 @@ LONGEST_BACKOFF = 10
 LONGEST_BLINDNESS = 15
 SLOWEST = 5
 QUIET = 30  # each such stretch in which a pull request has not changed makes the interval longer by one
+# A sign of a conflict that may only mean "still checking" has to last for this many seconds.
+DOUBT = 10.0
 
 
 def backoff(failures: int, settings: Settings) -> float:
@@ -22,8 +24,10 @@ def interval(watch: Watch, settings: Settings) -> float:
     every = settings.leases_watch_every
     if watch.failures:
         return backoff(watch.failures, settings)
-    if watch.command or watch.doubt_at is not None:
+    if watch.command:
         return every
+    if watch.doubt_at is not None:
+        return min(every, DOUBT)
     return every * min(max((watch.looked_at - watch.changed_at) / (QUIET * every), 1), SLOWEST)
 
 
@@ -72,6 +76,9 @@ def alarm(record: Record, lease: Lease, settings: Settings, now: Now) -> Alarm |
     if _is_blind(watch, settings, now):
         text = f"the watch of {key} could not look for {show_duration(now.clock - watch.blind_at)}"
         return Alarm("check-failed", text, f"hostagent status {record.name}", watch.error, key)
+    if watch.unproven:
+        text = f"a comment on {key} has woken nobody: the forge does not tell whether its author may write"
+        return Alarm("check-failed", text, _renewal(key), watch.unproven, key)
     if waited_too_long_at(lease, settings) <= now.clock:
         text = f"{key} has waited for {watch.waits_for or 'news'} for {show_duration(now.clock - watch.changed_at)}"
         return Alarm("waiting", text, _renewal(key), about=key)

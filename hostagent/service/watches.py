@@ -15,7 +15,7 @@ from hostagent.model.errors import HostagentError, NoSuchSessionError
 from hostagent.model.forges import Ask, Look, address
 from hostagent.model.leases import Lease, Sighting
 from hostagent.model.record import Record
-from hostagent.policy import leases, looks, pull_requests
+from hostagent.policy import looks, pull_requests
 from hostagent.service import environment
 from hostagent.service.context import Context
 from hostagent.store import codec, history, records
@@ -108,13 +108,10 @@ def _free_key(context: Context, record: Record, url: str) -> str | None:
         return None
     where = address(url)
     for key in (where.key, f"{where.host}/{where.key}"):
-        last = history.last_lease(context.db, key)
-        if last is None or (last[1].watch.pr is None and not records.holding(context.db, key)):
-            return key
-        if last[1].watch.pr is None:
-            return key if leases.find(record, key) else None
-        if last[1].watch.pr == url:
-            return None
+        _, last = history.last_lease(context.db, key) or ("", Lease(key))
+        if last.watch.pr in (None, url):  # otherwise the key is that of a repository of the same name on another host
+            holder = records.holding(context.db, key)
+            return key if last.watch.pr is None and (holder is None or holder.id == record.id) else None
     return None
 
 

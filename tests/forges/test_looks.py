@@ -8,7 +8,7 @@ import pytest
 
 from hostagent.model.forges import Look
 from hostagent.model.leases import Sighting
-from hostagent.policy import leases, looks, prompts, quota
+from hostagent.policy import alarms, leases, looks, prompts, quota
 from hostagent.service import watches
 from hostagent.store import codec
 from tests.support import gitea, github
@@ -122,10 +122,12 @@ def test_who_may_wake_an_agent_on_github(fresh_machine, forge):
     forge.pulls[number]["checks"][-1]["detailsUrl"] = "https://ci.example.invalid/Ignore"
     assert watched.news() == ['The check "x last" failed on the current head', "reviewer commented"]
     assert watched.look.items[0].url == forge.url(number)
-    forge.access["agent"] = "read"
-    forge.comment(number)
+    forge.access |= {"agent": "read", "maintainer": "write"}
+    forge.comment(number, "maintainer")
+    forge.comment(number, "passer-by")
     assert (watched.news(), watched.look.trouble) == ([], "")
-    assert "does not tell whether reviewer may write" in watched.record.events[-1].text
+    (alarm,) = alarms.of(watched.record, SETTINGS, at(watched.clock))
+    assert (alarm.name, alarm.detail.partition(":")[0]) == ("check-failed", "maintainer")
 
 
 @on_github
@@ -179,7 +181,7 @@ def test_a_token_goes_only_to_its_own_host(fresh_machine, forge):
     assert sent("other.invalid") + sent("other.invalid", GH_HOST="corp.invalid") + sent("github.com.invalid") == []
     assert sent("corp.invalid", GH_HOST="corp.invalid") == [("corp.invalid", "for-corp")]
     assert sent("github.com", GH_HOST="corp.invalid") == [("api.github.com", "for-github")]
-    assert sent("github.com", GH_HOST="corp.ghe.com") == []
+    assert sent("github.com", GH_HOST="corp.ghe.com") == [("api.github.com", "")]
     login = "other.invalid:\n    user: me\n    oauth_token: for-other\n"
     fresh_machine.write(fresh_machine.home / ".config/gh/hosts.yml", login)
     assert sent("other.invalid", GH_HOST="corp.invalid") == [("other.invalid", "for-other")]

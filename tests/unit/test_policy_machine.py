@@ -1,5 +1,6 @@
 """Any sequence of verbs, signals, ends and reboots keeps the guarantees and the promise. The store is the real one."""
 
+import re
 import tempfile
 from collections import Counter
 
@@ -9,10 +10,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from hostagent.host.paths import Paths
 from hostagent.model.errors import NotYetError
-from hostagent.model.leases import Lease
+from hostagent.model.forges import Item, Look
+from hostagent.model.leases import Lease, Watch
 from hostagent.model.observation import Evidence, Signal
 from hostagent.model.prompts import Receipt
-from hostagent.model.session import Session, Spec
+from hostagent.model.session import Session, Spec, Turn
 from hostagent.model.time import HOUR
 from hostagent.policy import (
     alarms,
@@ -21,16 +23,19 @@ from hostagent.policy import (
     explain,
     intent,
     leases,
+    looks,
+    nudges,
     prompt_text,
     prompts,
     reconcile,
     runs,
     status,
     turns,
+    watches,
 )
 from hostagent.service import definitions, delivery
 from hostagent.service.context import Context
-from hostagent.store import history
+from hostagent.store import history, records
 from tests.unit.builders import at
 
 KEYS = st.sampled_from(["a", "b"])
@@ -48,6 +53,9 @@ SIGNALS = st.sampled_from(
 )
 # Owed work is worked on or announced within this time.
 BOUND = 31 * 60
+# A watched lease is looked at within this time.
+LOOK_BOUND = 10 * 60
+WATCHED = Lease("w", watch=Watch("https://github.com/acme/app/pull/1"))
 
 
 def keep_up(record, rules, now):
@@ -75,6 +83,8 @@ class Life(RuleBasedStateMachine):
         self.turn_open = self.turn_owed = self.has_background = False
         self.typed, self.reported, self.unread = Counter(), set(), None
         self.run_of_prompt, self.outcomes = {}, Counter()
+        self.remarks, self.fetched, self.told = [], set(), Counter()  # on the forge; shown by a look; typed
+        self.blind_since, self.woken_at, self.said = None, [], 0
 
     def teardown(self):
         self.context.db.close()
@@ -90,11 +100,18 @@ class Life(RuleBasedStateMachine):
     def now(self):
         return self.context.now()
 
-    @initialize(restart=st.sampled_from(["on-failure", "always", "no"]), attended=st.booleans(), removes=st.booleans())
-    def add(self, restart, attended, removes):
+    @initialize(
+        restart=st.sampled_from(["on-failure", "always", "no"]),
+        attended=st.booleans(),
+        removes=st.booleans(),
+        first=st.sampled_from([Lease("a"), WATCHED]),
+    )
+    def add(self, restart, attended, removes, first):
         spec = Spec("claude", "/", "claude", restart=restart, attended=attended, park_after=600)
         brief = prompt_text.accept(b"brief", Receipt("opening"))
-        self.record = definitions.create(self.context, Session(0, "s"), spec, Lease("a", rm_when_done=removes), brief)
+        self.record = definitions.create(
+            self.context, Session(0, "s"), spec, first._replace(rm_when_done=removes), brief
+        )
 
     @rule(seconds=st.sampled_from([0, 0, 0, 1, 40, 700, 4000, 90_000]))
     def watchdog(self, seconds):
@@ -119,7 +136,7 @@ class Life(RuleBasedStateMachine):
             assert not (self.turn_open or self.has_background)
             assert not (prompts.having(self.record, "queued") or prompts.having(self.record, "sent"))
         if step != "restart":
-            assert not self.record.open_leases
+            assert all(step == "park" and lease.is_watched for lease in self.record.open_leases)
             assert not self.turn_owed or self.user_stopped or self.record.session.rest == "finished"
         if step == "forget":  # the session lives on for the test, as a new one of the same name would
             assert self.removal_due
@@ -141,8 +158,11 @@ class Life(RuleBasedStateMachine):
 
         self.change(begin)
         (self.unread,) = texts
-        if self.unread.startswith("This is hostagent"):
+        if self.unread.startswith("This is hostagent, which watches"):
+            self.told.update(re.findall(r"remark-[0-9]+", self.unread))
+        elif self.unread.startswith("This is hostagent"):
             assert owed
+            assert self.turn_owed or self.record.turn != Turn() or debts.unwatched(self.record)
             assert not self.record.turn.block
             self.nudges_since_turn += 1
         else:
@@ -177,8 +197,9 @@ class Life(RuleBasedStateMachine):
         self.unread = None
 
     def end(self, evidence):
-        self.outcomes.update(lease.id for lease in self.record.open_leases)
+        held = self.record.open_leases
         self.change(lambda x: endings.close(x, evidence, self.rules, self.now))
+        self.outcomes.update(x.id for x in held if not (x.is_watched and self.record.history.outcome == "parked"))
         self.turn_owed |= self.turn_open or (self.has_background and self.record.history.outcome != "exited")
         self.turn_open, self.has_background, self.unread = False, False, None
         assert self.record.intent.stopped == self.user_stopped
@@ -224,6 +245,70 @@ class Life(RuleBasedStateMachine):
             self.change(lambda x: leases.end(x, held, "done", "", self.now))
         self.removal_due = bool(self.record.intent.remove)
 
+    @property
+    def watched(self):
+        return leases.find(self.record, WATCHED.key)
+
+    @precondition(lambda self: not self.watched)
+    @rule()
+    def watch(self):
+        self.change(lambda x: leases.take(x, WATCHED, "", self.now))
+        self.removal_due = bool(self.record.intent.remove)
+        self.remarks, self.fetched, self.blind_since, self.woken_at = [], set(), None, []
+
+    @precondition(lambda self: self.watched)
+    @rule(
+        speakers=st.lists(st.sampled_from(["writer", "writer", "bot", "stranger"]), max_size=2),
+        answer=st.sampled_from(["open"] * 6 + ["blind", "blind", "merged"]),
+    )
+    def forge_is_asked(self, speakers, answer):
+        for by in speakers:
+            self.said += 1
+            self.remarks.append(Item(f"s{self.said}.", "review", f"remark-{self.said}", by=by))
+        lease, had_news = self.watched, self.news_on_its_way()
+        unseen = [x for x in self.remarks if x.digest not in lease.watch.seen]
+        look = Look("down") if answer == "blind" else Look(state=answer, checks="passed", conflict="no", items=unseen)
+        self.change(lambda x: looks.take_in(x, lease, look, self.rules, self.now))
+        assert bool(self.watched) == (answer != "merged")
+        self.removal_due = bool(self.record.intent.remove)
+        self.blind_since = (self.clock if self.blind_since is None else self.blind_since) if look.trouble else None
+        self.fetched |= {x.name for x in look.items if x.by != "stranger"}
+        self.woken_at += [self.clock] * bool(self.news_on_its_way() and not had_news)
+
+    def news_on_its_way(self):
+        queued = [x for x in prompts.having(self.record, "queued") if x.kind == "news"]
+        return [name for x in queued for name in re.findall(r"remark-[0-9]+", records.prompt_text(self.context.db, x))]
+
+    @invariant()
+    def news_is_told_once_or_on_its_way_or_a_person_is_told(self):
+        told = self.told + Counter(self.news_on_its_way())
+        assert set(told.values()) <= {1}
+        assert not told.keys() & {x.name for x in self.remarks if x.by == "stranger"}
+        assert sum(x > self.clock - 86400 for x in self.woken_at) <= self.rules.leases_max_wakes
+        if not self.watched:
+            assert not self.news_on_its_way()
+        elif self.fetched - told.keys() and len(self.news_on_its_way()) < 30:
+            assert "too-many-wakes" in {x.name for x in alarms.of(self.record, self.rules, self.now)}
+
+    @invariant()
+    def a_watched_lease_is_looked_at_and_a_healthy_wait_disturbs_nobody(self):
+        record, lease = self.record, self.watched
+        if not lease:
+            return
+        assert watches.next_look(lease, self.rules, self.now) <= self.clock + LOOK_BOUND
+        if not watches.due(record, self.rules, self.now):
+            assert reconcile.next_look(record, self.rules, self.now) <= LOOK_BOUND
+        needs = {x.name for x in alarms.of(record, self.rules, self.now)}
+        if self.blind_since is not None and self.clock >= self.blind_since + BOUND:
+            assert needs & {"check-failed", "too-many-wakes"}
+        if self.clock >= lease.watch.changed_at + self.rules.leases_waiting_after:
+            assert needs & {"waiting", "check-failed", "too-many-wakes"}
+        elif self.user_stopped or record.session.rest in ("finished", "failed"):
+            assert "stranded" in needs
+        elif len(owed := debts.of(record, self.rules, self.now)) == 1 and not (self.fetched or lease.watch.failures):
+            assert (debts.move(owed), needs & {"stalled", "stranded", "waiting"}) == ("world", set()) or record.run.busy
+            assert nudges.refusal(record, self.rules, self.now)
+
     @invariant()
     def a_prompt_is_typed_at_most_once_and_confirmed_only_if_it_was_taken_up(self):
         assert set(self.typed.values()) <= {1}
@@ -256,7 +341,7 @@ class Life(RuleBasedStateMachine):
         unfinished = self.turn_open or self.turn_owed
         ended_by_user = self.user_stopped or record.session.rest == "finished"
         waiting = [x for x in record.receipts if x.state in ("queued", "sent")]
-        if not (record.open_leases or waiting or (unfinished and not ended_by_user)):
+        if not (debts.unwatched(record) or waiting or (unfinished and not ended_by_user)):
             return
         while True:
             now = at(clock, str(self.boots))
