@@ -19,6 +19,7 @@
 # Apprise URLs that are told too, such as ntfys://HOST/TOPIC?mode=private.
 #notify_urls: []
 # Which alarms are announced, such as [stalled, failed]. By default, all are.
+# The event turn-done, which announces each completed turn, is sent only if it is listed.
 #notify_events:
 
 # A file to add to each session's tmux configuration. Sessions never read ~/.tmux.conf.

@@ -17,7 +17,7 @@ KINDS: dict[str, Literal["changes", "review", "comment"]] = {
     "review": "review",
     "comment": "comment",
 }
-# A server's Date has whole seconds and takes time to arrive, so it may seem this far behind a clock that it agrees with.
+# A server's Date has whole seconds and takes time to arrive, so a right clock may seem this far behind.
 _SAME_CLOCK = 3.0
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 

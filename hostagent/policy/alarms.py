@@ -88,7 +88,7 @@ def _of_prompts(record: Record, owed: Sequence[Debt]) -> Iterator[Alarm]:
 
 
 def announce(record: Record, settings: Settings, now: Now) -> tuple[Record, list[Alarm]]:
-    """Mark the current alarms as announced, and return those that were not yet."""
+    """Mark the current alarms as announced, and return those that were not yet, with the turns that have ended."""
     known = record.session.alarms
     current = of(record, settings, now)
     begun = [x for x in current if x.episode not in known and not _can_wait(record, x, now)]
@@ -96,11 +96,13 @@ def announce(record: Record, settings: Settings, now: Now) -> tuple[Record, list
     episodes = {*(x for x in known if x in going_on or _lasts(record, x)), *(alarm.episode for alarm in begun)}
     if record.backoff.crashes and status.block(record):
         episodes.add(_BLOCKED_AGAIN)
-    if episodes == set(known):
+    read = f"hostagent read {record.name} --last"
+    answers = [Alarm("turn-done", "it has answered", read, answer) for answer in record.session.unannounced]
+    if episodes == set(known) and not answers:
         return record, []
     for alarm in begun:
         record = record.noting("alarm", f"{alarm.name}: {alarm.text}")
-    return record.with_session(record.session._replace(alarms=tuple(sorted(episodes)))), begun
+    return record.with_session(record.session._replace(alarms=tuple(sorted(episodes)), unannounced=())), begun + answers
 
 
 def _can_wait(record: Record, alarm: Alarm, now: Now) -> bool:

@@ -42,7 +42,7 @@ def announce(context: Context, record: Record) -> bool:
         saved = context.change(record.id, update)
         view = View(saved, status.state(saved), pid if record.run and saved.in_run(record.run.token) else None)
         for alarm in begun:
-            enqueue(context, view, alarm)
+            _enqueue(context, view, alarm)
     return bool(begun)
 
 
@@ -56,7 +56,7 @@ def raise_alarm(context: Context, record: Record | None, alarm: Alarm) -> bool:
         if record and outbox.is_last_event(db, record.id, *event):
             return False
         outbox.add_event(db, record.id if record else 0, record.name if record else NO_SESSION, *event)
-        enqueue(context, record and View(record, status.state(record)), alarm)
+        _enqueue(context, record and View(record, status.state(record)), alarm)
     return True
 
 
@@ -73,7 +73,7 @@ def compose(alarm: Alarm, wall: float, session: reports.SessionReport | None = N
     }
 
 
-def enqueue(context: Context, view: View | None, alarm: Alarm) -> None:
+def _enqueue(context: Context, view: View | None, alarm: Alarm) -> None:
     targets = list(notifications.targets(context.settings))
     if not targets or alarm.name not in context.settings.notify_events:
         return

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.forges
 CREATE = "gh pr create --repo acme/app --base main --head fix"
 HERE = "\"$(cat <<'EOF'\nIt's {} (see --help)\nEOF\n)\""
 WAYS = [
-    f'git commit --allow-empty -m {HERE.format("a fix")} && git push && {CREATE} --title "t" --body {HERE.format("it")}',
+    f'git commit --allow-empty -m {HERE.format("so")} && git push && {CREATE} --title "t" --body {HERE.format("it")}',
     f'git push -u origin "$(git branch --show-current)" && {CREATE} --title "x" --body x',
     f"git push && \\\n  {CREATE} --title x \\\n  --body x",
     f"bash -lc 'PATH=$0; {CREATE} --title x --body x' \"$PATH\"",
@@ -65,3 +65,11 @@ def test_only_the_session_that_made_it_takes_a_lease(forge, machine):
     forge.review(3)
     until(lambda: "asked for changes" in machine.prompts("api")[-1], "the review")
     assert not any("commented" in prompt for prompt in machine.prompts("api"))
+
+
+@pytest.mark.parametrize("forge", ["debian"], indirect=True)
+def test_sessions_that_share_an_account_share_a_query(forge, machine):
+    machine.configure("leases: {watch_every: 2s}")
+    for name in ("one", "two", "three"):
+        add(machine, forge, name, "--pr", forge.url(forge.open(name)))
+    until(lambda: [x.query.count("pullRequest(") for x in forge.requests[-2:]] == [3, 3], "two shared queries")

@@ -145,3 +145,13 @@ def test_a_follow_up_that_times_out_or_loses_power_says_so_and_never_runs_again(
     machine.cli("send", "api", "three", "--then", "hostagent rm api && touch removed")
     until((machine.work / "removed").exists, "a command to outlive its own rm")
     assert len(pids(machine, "hanging")) == 2
+
+
+def test_a_completed_turn_is_announced_only_on_request(machine):
+    machine.configure("notify: cat >>notices")
+    machine.agent("api", prompt="[[say first answer]]")
+    machine.configure("notify: cat >>notices\nnotify_events: [turn-done]")
+    machine.cli("send", "api", "[[say second answer]]", "--reply")
+    notices = until(lambda: machine.read(machine.home / "notices"), "the notification")
+    assert "turn-done: it has answered (second answer)" in notices
+    assert ("first answer" in notices, machine.events("api", "alarm")) == (False, [])

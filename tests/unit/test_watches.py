@@ -90,7 +90,8 @@ def test_a_pull_request_is_the_sessions_if_its_account_made_it_just_now(created,
 
 def test_a_commit_belongs_to_the_worktree_that_made_it(tmp_path):
     script = """git init -q main; cd main; git commit -qm one --allow-empty; git worktree add -q ../own; cd ../own
-        git commit -qm two --allow-empty; git rev-parse HEAD; git -C ../main merge -q own; git worktree add -q ../later"""
+        git commit -qm two --allow-empty; git rev-parse HEAD
+        git -C ../main merge -q own; git worktree add -q ../later"""
     who = {f"GIT_{role}_{part}": "a" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
     head = run("/bin/sh", "-ec", script, cwd=tmp_path, env={"PATH": "/usr/bin:/bin", **who}).stdout.strip()
     folders = [str(tmp_path / name) for name in ("main", "own", "later", "missing")]
