@@ -52,8 +52,10 @@ class _Server:
             moved = urljoin(url, error.headers.get("Location", ""))
             if 300 < error.code < 400 and moved.startswith(self._api) and redirects:  # a repository was renamed
                 return self.get(moved.removeprefix(self._api), redirects - 1)
-            if error.code in (403, 404, 405):
+            if error.code in (403, 404):
                 return None
+            if error.code == 405:  # a person's repository has no teams
+                return []
             if error.code == 401:
                 self._down = Look("the server has refused GITEA_TOKEN", "logged-out")
             elif error.code == 429:
@@ -206,7 +208,8 @@ class _Pull:
             return None
         if user["id"] not in {x["id"] for x in assignees}:
             return False
-        teams = remembered(f"{self._repository}/teams") or []
+        if (teams := remembered(f"{self._repository}/teams")) is None:
+            return None
         writing = [x for x in teams if _writes(x)]
         if len(writing) == len(teams):
             return True

@@ -11,7 +11,7 @@ Row = TypeVar("Row", bound=NamedTuple)
 
 _JSON_TYPES: dict[object, tuple[type, ...]] = {float: (int, float), Sequence: (list, tuple), Mapping: (dict,)}
 # These parts are left out until they are used, so that `ls` need not build them.
-_MOSTLY_UNUSED = ("worktree", "watch")
+_MOSTLY_UNUSED = ("worktree", "watch", "question")
 
 
 class _Shape(NamedTuple):

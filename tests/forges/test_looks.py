@@ -187,6 +187,28 @@ def test_a_token_goes_only_to_its_own_host(fresh_machine, forge):
     assert sent("other.invalid", GH_HOST="corp.invalid") == [("other.invalid", "for-other")]
 
 
+REDIRECTOR = """\
+import http.server
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        print(self.headers["Host"], file=open("asked", "a"), flush=True)
+        self.send_response(302)
+        self.send_header("Location", "http://localhost:3000" + self.path)
+        self.end_headers()
+server = http.server.HTTPServer(("127.0.0.1", 3000), Handler)
+print(flush=True)
+server.serve_forever()
+"""
+
+
+def test_giteas_token_follows_no_redirect_to_another_host(fresh_machine):
+    fresh_machine.spawn(sys.executable, "-c", REDIRECTOR).stdout.readline()
+    env = {"GITEA_URL": gitea.URL, "GITEA_TOKEN": "made-up"}
+    (found,) = look(fresh_machine, env, Sighting(f"{gitea.URL}/acme/app/pulls/1", 0, 0, 0))
+    assert (found.trouble, found.state) == ("the server answered with HTTP 302", None)
+    assert fresh_machine.read(fresh_machine.work / "asked").split() == [gitea.ADDRESS]
+
+
 @on_gitea
 def test_giteas_own_ways(fresh_machine, forge):
     number = forge.open("fix")

@@ -77,4 +77,4 @@ def test_the_briefing_and_pull_request_leases_can_be_turned_off(machine):
         for name in ("told", "attended", "untold")
     }
     assert told == {"told": True, "attended": False, "untold": False}
-    assert machine.json("lease", "ls") == []
+    assert machine.status("untold")["debts"] == []
