@@ -20,9 +20,16 @@ class Claude(Agent):
     hooks: Mapping[str, str] = declared({})  # each event with its matcher
     hooks_if_prompted: Mapping[str, str] = declared({})  # those that differ in a run that starts with a prompt
     mod_switches: Sequence[HookSwitch] = declared(())  # the policies that keep hostagent's mod out
+    quiet_env: Mapping[str, str] = declared({})
+    unwatched_env: Sequence[str] = declared(())
     mod_env: Mapping[str, str] = declared({})
     modes: Mapping[str, str] = declared({})
     mode_pattern: Regex = declared("")
+
+    def check(self, args: Sequence[str], env: Mapping[str, str], directory: str) -> None:
+        from hostagent.agents.claude.launch import check
+
+        check(self, args, env, directory)
 
     def plan(self, launch: Launch) -> Plan:
         from hostagent.agents.claude.launch import plan
@@ -49,6 +56,11 @@ class Claude(Agent):
     def read_mode(self, screen: Screen) -> str | None:
         shown = re.search(self.mode_pattern, screen.text)
         return self.modes.get(shown[1], shown[1]) if shown else None
+
+    def submit_keys(self, home: str) -> Sequence[str]:
+        from hostagent.agents.claude import keybindings
+
+        return keybindings.submit_keys(home)
 
     def as_text(self, prompt: str) -> str:
         """Drop invisible characters outside emoji. Claude Code holds a paste with any for a person to review."""

@@ -58,6 +58,14 @@ mod_switches:
   - key: allowManagedModsOnly
     off: true
     files: /etc/claude-code/managed-settings.d/*.json /etc/claude-code/managed-settings.json {home}/remote-settings.json
+# Offers that would stop an unattended run, or take it away: a resume from a summary, a survey, and a hand-over to
+# Claude Code's own daemon.
+quiet_env:
+  CLAUDE_CODE_RESUME_THRESHOLD_MINUTES: '1000000000'
+  CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY: '1'
+  CLAUDE_CODE_DISABLE_AGENT_VIEW: '1'
+# These do what the options under `unwatched` do.
+unwatched_env: CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE CLAUDE_CODE_SKIP_PROMPT_HISTORY
 # A thread of its own for mods would cost 8 MB.
 mod_env:
   CLAUDE_CODE_HOOKS_SAME_THREAD: '1'
@@ -84,15 +92,84 @@ modes:
   accept edits: acceptEdits
   auto: auto
   bypass permissions: bypassPermissions
-mode_pattern: '─{10}(?:\n(?!─{10}).*){0,12}\n +(?:⏸|⏵⏵) ([a-z'' ]+?)(?: mode)? on\b.*(?:\n(?!─{10}).*){0,12}\Z'
+mode_pattern:
+  '(?m)(?:─{10}(?:\n(?!─{10}).*){0,12}\n +(?:-- [A-Z ]+ -- )?(?:⏸|⏵⏵) |\A(?s:.*)^(?=${plain_footer}\$))([a-z'' ]+?)(?: mode)? on\b.*(?:\n(?!─{10}).*){0,12}\Z'
 
 # The input box is two rules with the prompt mark between them, and below it only a footer or a status line.
 # A draft that does not fit has "↑ 3 more" in a rule, and may have its mark out of sight.
+# For a screen reader there are no rules and no margins: the mode comes first, and then a line that begins with $.
+# An announcement in brackets may follow that line.
 fragments:
   top: '^─{10}.*+\n'
   bottom: '\n─{3}.*+(?<=─{10})(?:\n(?!─{10}).*+){0,12}\Z'
+  plain_footer: '(?:plan|manual|auto|don''t ask|accept edits|bypass permissions)(?: mode)? on\b.*+\n(?:(?!\$|[a-z'' ]+ on\b).*+\n){0,6}'
 patterns:
-  empty: '${top}❯[ \xa0]*${bottom}'
-  draft: '(?:${top}[❯!]|^─+ ↑ \d+ more ─).*+(?:\n(?!─{10}).*+)*${bottom}'
+  overlay: '^Select with numbers .*+(?:\n.*+){0,4}\Z'
+  empty: '${top}❯[ \xa0]*${bottom}|^${plain_footer}\$[ \xa0]*(?:\n\[.*\])?\s*\Z'
+  draft: '(?:${top}[❯!]|^─+ ↑ \d+ more ─).*+(?:\n(?!─{10}).*+)*${bottom}|^${plain_footer}\$\xa0(?:.*+\n)*.*{cursor}(?:\n\[.*+)?\s*\Z'
   login: 'Select login method|Paste code here if prompted|Unable to connect to Anthropic services'
-  dialog: '(?i)enter to (confirm|select|continue)|esc to cancel|Do you want to proceed\?|Choose the text style'
+  dialog: '(?i)enter to (confirm|select|continue)|esc(ape)? (to cancel|for the list)|Do you want to proceed\?|Choose the text style'
+
+dialogs:
+  insert_mode: '^ *-- INSERT --'
+  to_insert: [i]
+  # In vim's normal mode, A leads to the end of the line in insert mode. In any other it is deleted with the line.
+  clear: [A, C-u, BSpace]
+  review: '^ *(?:❯ )?1\. Submit answers$'
+  questions:
+    - kind: plan
+      pattern:
+        '^ +(?P<text>Would you like to proceed\?|Exit plan mode\?)\n(?: .*+\n|\n)+?(?P<rows> +(?:❯ )?1\. Yes.*\n(?: .*+\n)+)\n?(?: .*+\n){0,2} .*\b(?:esc|enter|ctrl\+g) to\b.*+(?:\n .*+){0,2}\s*\Z'
+      allow: ['{move:^Yes, (manually approve|and switch to default)}', Enter]
+      deny: [Escape]
+      deny_with_text: ['{move:last}', '{text}', Enter]
+      reply: ['{move:last}', '{text}', Enter]
+    - kind: choice
+      pattern:
+        '^ +Ask\b.*\n\n(?P<text>(?: .*+\n|\n)+?)(?P<rows> +(?:❯ )?1\. \[.\] .*\n(?: .*+\n)+)\n?(?: .*+\n){0,2} .*\b(?:esc|enter|ctrl\+g) to\b.*+(?:\n .*+){0,2}\s*\Z'
+      row: '^ *(?P<selected>❯ )?(?P<number>\d+)\. \[.\] (?P<label>.+)'
+      typing_row: true
+      several: '^ +Ask  '
+      deny: [Escape]
+      choose: ['{move}', Space, '{move:last}', Down, Enter]
+      reply: ['{move:last}', '{text}', Down, Enter]
+    - kind: choice
+      pattern:
+        '^ +Ask\b.*\n\n(?P<text>(?: .*+\n|\n)+?)(?P<rows> +(?:❯ )?1\. (?!Submit answers).*\n(?: .*+\n)+)\n?(?: .*+\n){0,2} .*\b(?:esc|enter|ctrl\+g) to\b.*+(?:\n .*+){0,2}\s*\Z'
+      typing_row: true
+      several: '^ +Ask  '
+      deny: [Escape]
+      choose: ['{move}', Enter]
+      reply: ['{move:last}', '{text}', Enter]
+    # What a model has written is indented, so it cannot pass for a rule.
+    - kind: permission
+      pattern:
+        '^─{10}.*\n (?P<tool>Bash) .*\n(?: .*+\n|\n)*╌+\n(?P<text>(?: .*+\n|\n)+)╌+\n(?: .*+\n|\n)*? Do you want to proceed\?\n(?P<rows>(?: .*+\n)+)\n?(?: .*+\n){0,2} .*\b(?:esc|enter|ctrl\+g) to\b.*+(?:\n .*+){0,2}\s*\Z'
+      row: '^ *(?P<selected>❯ )?(?:(?P<number>\d+)\. )?(?P<label>(?:Yes|No)\b.*)'
+      allow: ['{move:^Yes$}', Enter]
+      deny: [Escape]
+    - kind: permission
+      pattern:
+        '^─{10}.*\n(?P<text>(?: .*+\n|\n)+╌+\n(?:(?: .*+\n|\n)|╌+\n)+?) Do you want to .*\n(?P<rows>(?: .*+\n)+)\n?(?: .*+\n){0,2} .*\b(?:esc|enter|ctrl\+g) to\b.*+(?:\n .*+){0,2}\s*\Z'
+      row: '^ *(?P<selected>❯ )?(?:(?P<number>\d+)\. )?(?P<label>(?:Yes|No)\b.*)'
+      allow: ['{move:^Yes$}', Enter]
+      deny: [Escape]
+    # The same for a screen reader.
+    - kind: plan
+      pattern:
+        '^(?:Permission Required: )?(?P<text>Would you like to proceed\?|Exit plan mode\?)\n(?:.*\n){0,2}(?P<rows>1\. Yes.*\n(?:.*\n){1,9})^Select with numbers .*+(?:\n.*+){0,4}\Z'
+      allow: ['{number:^Yes, (manually approve|and switch to default)}', Enter]
+      deny: [Escape]
+    - kind: choice
+      pattern:
+        '^Question: .*\n> (?P<text>(?:(?!Question: ).*\n)+?)(?P<rows>1\. (?:(?!Question: ).*\n)+?)^Select with numbers .*+(?:\n.*+){0,4}\Z'
+      row: '^(?P<number>\d+)\. (?P<label>.+?)(?: —.*)?$'
+      typing_row: true
+      deny: [Escape]
+      choose: ['{number}', Enter]
+      reply: ['{number:last}', Enter, '{see:^Text:}', '{text}', Enter]
+    - kind: permission
+      pattern:
+        '^Permission Required: (?P<text>(?:(?!Permission Required: ).*\n)+?)Do you want to .*\n(?P<rows>(?:.*\n){2,12})^Select with numbers .*+(?:\n.*+){0,4}\Z'
+      allow: ['{number:^Yes$}', Enter]
+      deny: [Escape]

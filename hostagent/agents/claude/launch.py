@@ -1,7 +1,9 @@
 """How Claude Code is started: with hostagent's hooks, in the directory and the permission mode that it last had."""
 
+import contextlib
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,7 +20,9 @@ from hostagent.agents.common.base import (
     take_option,
     without,
 )
-from hostagent.model.errors import HostagentError
+from hostagent.host import processes
+from hostagent.model.errors import BadInputError, HostagentError
+from hostagent.model.modes import UNSEEN
 
 _ALIVE = {"type": "command", "command": ALIVE_COMMAND, "timeout": 10}
 
@@ -27,30 +31,46 @@ _SKIP, _ALLOW_SKIP = "--dangerously-skip-permissions", "--allow-dangerously-skip
 
 
 def plan(agent: Claude, launch: Launch) -> Plan:
-    state = storage.read_state(storage.state_file(launch.env))
+    check(agent, launch.args, launch.env, launch.directory)
     # Only the last of each of these options counts, so the user's own is merged with ours.
-    given, args = take_option(launch.args, "--settings")
-    settings = _settings(given[-1], launch.directory) if given else {}
+    settings, args = _own_settings(launch.args, launch.directory), without(launch.args, [], ["--settings"])
+    storage.approve_key(storage.state_file(launch.env), launch.env.get("ANTHROPIC_API_KEY", ""))
     if launch.briefing:
         settings = _allowing_leases(settings)
     if launch.briefing and not take_option(args, "--append-system-prompt-file")[0]:
         given, args = take_option(args, "--append-system-prompt")
         args = ["--append-system-prompt", "\n\n".join([*given[-1:], launch.briefing]), *args]
     lost_mode = launch.mode not in (None, *agent.modes.values())
-    theirs, directory = _in_last_directory(_in_last_mode(args, "default" if lost_mode else launch.mode), launch)
+    # Plan mode may stand for an unseen one. It runs commands unasked if a classifier or bypassing is available in it.
+    if launch.mode == UNSEEN or (launch.mode == "plan" and take_option(args, "--permission-mode")[0][-1:] != ["plan"]):
+        args = _in_last_mode(without(args, [_SKIP, _ALLOW_SKIP], ["--permission-mode"]), "plan")
+        settings = {**settings, "useAutoModeDuringPlan": False}
+    else:
+        args = _in_last_mode(args, "default" if lost_mode else launch.mode)
+    theirs, directory = _in_last_directory(args, launch)
     conversation = launch.conversation or new_uuid()
     ours = ["--resume" if launch.conversation else "--session-id", conversation]
     # A prompt that is handed over behind a start-up dialog is lost if nobody answers that before the run ends.
-    takes_prompt = _expects_no_dialog(state, launch)
+    takes_prompt = _expects_no_dialog(launch)
     planned = Plan(
         [*ours, "--settings", f"{launch.folder}/settings.json", *theirs],
         conversation,
+        env=_unless_set(agent.quiet_env, launch),
         files=_with_hooks(settings, agent.hooks),
         if_prompted=_with_hooks(settings, {**agent.hooks, **agent.hooks_if_prompted}) if takes_prompt else None,
         directory=directory,
         lost_mode=lost_mode,
     )
     return _with_mod(planned, agent, launch) if launch.native else planned
+
+
+def check(agent: Claude, args: Sequence[str], env: Mapping[str, str], directory: str) -> None:
+    """Refuse a variable or a setting that turns off the hooks or the transcript."""
+    named = [x for x in agent.unwatched_env if env.get(x, "").lower() in ("1", "true", "yes", "on")]
+    with contextlib.suppress(HostagentError):  # the launch says what is wrong with the settings
+        named += ["disableAllHooks"] * (_own_settings(args, directory).get("disableAllHooks") is True)
+    if named:
+        raise BadInputError(f"with {named[0]}, hostagent cannot tell what claude is doing", f"leave {named[0]} out")
 
 
 def _with_mod(planned: Plan, agent: Claude, launch: Launch) -> Plan:
@@ -72,11 +92,11 @@ def _unless_set(variables: Mapping[str, str], launch: Launch) -> dict[str, str]:
     return {name: value for name, value in variables.items() if name not in launch.env}
 
 
-def _in_last_mode(args: Sequence[str], mode: str | None) -> Sequence[str]:
+def _in_last_mode(args: Sequence[str], mode: str | None) -> list[str]:
     """Replace the launch's permission mode. Only the user's own arguments or settings can allow bypassing."""
     may_bypass = bool({_SKIP, _ALLOW_SKIP} & {*args}) or _BYPASS in take_option(args, "--permission-mode")[0]
     if mode is None or (mode == _BYPASS and not may_bypass):
-        return args
+        return list(args)
     rest = without(args, [_SKIP, _ALLOW_SKIP], ["--permission-mode"])
     return ["--permission-mode", mode, *[_ALLOW_SKIP] * may_bypass, *rest]
 
@@ -118,7 +138,8 @@ def _entered_worktree(launch: Launch) -> str | None:
     return worktree if from_here and os.path.isdir(worktree) else None
 
 
-def _settings(given: str, directory: str) -> dict[str, Any]:
+def _own_settings(args: Sequence[str], directory: str) -> dict[str, Any]:
+    given = ["{}", *take_option(args, "--settings")[0]][-1]
     if given.lstrip().startswith("{"):
         return json_object(given, "its --settings")
     try:
@@ -149,12 +170,19 @@ def _with_hooks(settings: Mapping[str, Any], matchers: Mapping[str, str]) -> dic
     return {"settings.json": json.dumps({**settings, "hooks": hooks})}
 
 
-def _expects_no_dialog(state: Mapping[str, Any], launch: Launch) -> bool:
-    """Return whether Claude Code will start without asking about trust, a new key or bypassing permissions."""
-    trusted = any(storage.trusts(state, x) for x in storage.covering(os.path.realpath(launch.directory)))
-    if not trusted or storage.IGNORE_SAVED_TRUST.keys() & launch.env.keys():
+def _expects_no_dialog(launch: Launch) -> bool:
+    """Return whether Claude Code will start without asking about trust, the project's files or bypassing."""
+    state, directory = storage.read_state(storage.state_file(launch.env)), os.path.realpath(launch.directory)
+    trusted = any(storage.trusts(state, x) for x in storage.covering(directory))
+    if not trusted or storage.IGNORE_SAVED_TRUST.keys() & launch.env.keys() or _may_ask_about(directory):
         return False
-    key = launch.env.get("ANTHROPIC_API_KEY", "")[-20:]
-    asks_about_key = key and key not in state.get("customApiKeyResponses", {}).get("approved", [])
     bypasses = any("dangerously" in word or _BYPASS in word for word in launch.args)
-    return bool(launch.conversation or (state.get("hasCompletedOnboarding") and not asks_about_key and not bypasses))
+    return bool(launch.conversation or (state.get("hasCompletedOnboarding") and not bypasses))
+
+
+def _may_ask_about(directory: str) -> bool:
+    """Return whether a directory, or one above it, names MCP servers or imports instructions from outside."""
+    memories = (processes.read(f"{directory}/{name}") for name in ("CLAUDE.md", "CLAUDE.local.md"))
+    if os.path.exists(f"{directory}/.mcp.json") or any(re.search(r"(?<!\S)@(?:~|\.\.)?/", x) for x in memories):
+        return True
+    return directory != "/" and _may_ask_about(os.path.dirname(directory))

@@ -5,12 +5,15 @@
 const CLASSIFIED = ["auto", "plan"]
 // The milliseconds in which Claude Code refuses a prompt or a command. Carrying one out may take any time.
 const REFUSAL = 1000
+// The milliseconds after a failed turn in which Claude Code opens its menu of ways around a usage limit.
+const OFFER = 3000
 
 let run // the run's folder
 let started
 let mode
 let isStopped = false // a person has pressed Esc, and has typed nothing since
 let turn // of the main conversation
+let failedAt = 0
 let prompts = 0 // how many have been submitted
 let entering // the latest prompt that this mod has submitted
 let onWork = () => {}
@@ -184,7 +187,11 @@ export function register(on) {
     await noteTyping($)
     return next(e)
   })
-  on("command.run", { origin: { kind: "composer" } }, typed)
+  on("command.run", { origin: { kind: "composer" } }, ($, e, next) => {
+    // That menu would stay open after the limit has reset. No setting turns it off.
+    const isOffer = e.command === "rate-limit-options" && Date.now() - failedAt < OFFER
+    return isOffer ? {} : typed($, e, next)
+  })
   on("prompt.submit", async ($, e, next) => {
     prompts += 1
     await reported
@@ -199,6 +206,7 @@ export function register(on) {
     if (e.turnId === turn?.id) {
       const ended = Object.assign(turn, { isAborted: e.isAborted })
       turn = undefined
+      if (e.reason === "error") failedAt = Date.now()
       for (const id of [...asked.keys()]) close($, id)
       if (ended.onEnd) ended.onEnd()
       else if (e.isAborted) noted.then(() => reportAbort($, ended))

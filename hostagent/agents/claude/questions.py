@@ -8,12 +8,15 @@ from hostagent.model.questions import Question
 
 # The argument that says what a tool would do. `description` is the model's own account, which is no basis for a Yes.
 _SUBJECTS = ("command", "file_path", "notebook_path", "url")
-_UNSHOWN = ("description", "timeout")
+_UNSHOWN = ("description", "timeout", "run_in_background")
+# The tools whose dialog on the screen can be matched with their request.
+RECOGNISED = ("Bash", "AskUserQuestion", "ExitPlanMode")
 
 
 def of_request(tool: str, arguments: Mapping[str, Any], handle: str) -> Question:
     if tool == "ExitPlanMode":
-        return Question("plan", arguments.get("plan") or "Leave plan mode?", handle=handle)
+        plan = (arguments.get("plan") or "").strip()
+        return Question("plan", f"{plan}\n\nWould you like to proceed?" if plan else "Exit plan mode?", handle=handle)
     if tool != "AskUserQuestion":
         return Question("permission", _call(tool, arguments), handle=handle)
     asked = [(x["question"], tuple(option["label"] for option in x.get("options", ()))) for x in arguments["questions"]]

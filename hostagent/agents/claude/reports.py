@@ -19,7 +19,6 @@ from hostagent.model.questions import Question
 
 _OF_THE_MOD: Mapping[str, SignalKind] = {
     "Mode": "note",
-    "Dialog": "dialog",
     "DialogClosed": "answered",
     "Aborted": "cancelled",
 }
@@ -45,10 +44,10 @@ def read_hook(event: str, payload: Mapping[str, Any], wall: float) -> Signal | N
     said = payload.get("last_assistant_message")
     if event == "SessionEnd":
         return Signal("leaving")
-    if event == "PermissionRequest":
-        return Signal("dialog", mode=mode)
+    if event in ("PermissionRequest", "Dialog"):
+        return Signal("dialog", mode=mode, question=_question(payload))
     if event in _OF_THE_MOD:
-        return Signal(_OF_THE_MOD[event], mode=mode, question=_question(payload) if event == "Dialog" else None)
+        return Signal(_OF_THE_MOD[event], mode=mode)
     if event in ("PostToolUse", "PostToolUseFailure"):
         command = payload["tool_input"].get("command") if payload.get("tool_name", "Bash") == "Bash" else None
         return Signal(
@@ -70,10 +69,16 @@ def read_hook(event: str, payload: Mapping[str, Any], wall: float) -> Signal | N
     return signal._replace(conversation=payload.get("session_id"), transcript=payload.get("transcript_path"), mode=mode)
 
 
-def _question(request: Mapping[str, Any]) -> Question:
+def _question(request: Mapping[str, Any]) -> Question | None:
+    """Return what a request asks. Keys answer one without a handle, so that has to be recognised on the screen."""
     from hostagent.agents.claude import questions
 
-    return questions.of_request(request["tool_name"], request["tool_input"], request["handle"])
+    tool, arguments, handle = request.get("tool_name", ""), request.get("tool_input"), request.get("handle", "")
+    return (
+        questions.of_request(tool, arguments, handle)
+        if arguments is not None and (handle or tool in questions.RECOGNISED)
+        else None
+    )
 
 
 def _output(response: object) -> str:

@@ -14,6 +14,7 @@ from hostagent.host import files, processes
 
 IGNORE_SAVED_TRUST = {"CLAUDE_CODE_IGNORE_PERSISTED_TRUST": "1"}
 _ACCEPTED = "hasTrustDialogAccepted"
+_KEY_ANSWERS = "customApiKeyResponses"
 _LONGEST_PROJECT = 200
 
 
@@ -49,6 +50,22 @@ def set_trust(path: str, directory: str, trusted: bool) -> None:
         if projects[directory] == {_ACCEPTED: False}:
             del projects[directory]
         files.replace(os.path.realpath(path), json.dumps(state, indent=2))
+
+
+def approve_key(path: str, key: str) -> None:
+    """Record what a person's Yes to "use this API key?" would, unless a person has answered for this key before."""
+    end = key.strip()[-20:]
+
+    def is_answered(state: Mapping[str, Any]) -> bool:
+        return any(end in keys for keys in state.get(_KEY_ANSWERS, {}).values())
+
+    if not end or is_answered(read_state(path)):
+        return
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    with _locked(f"{path}.lock"):
+        if not is_answered(state := read_state(path)):
+            state.setdefault(_KEY_ANSWERS, {"rejected": []}).setdefault("approved", []).append(end)
+            files.replace(os.path.realpath(path), json.dumps(state, indent=2))
 
 
 def covering(directory: str) -> list[str]:
