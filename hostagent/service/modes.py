@@ -11,11 +11,11 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from hostagent import agents
 from hostagent.host import files, processes
 from hostagent.host.rundir import RunDir
-from hostagent.host.tmux.server import Tmux
 from hostagent.model.modes import UNSEEN
 from hostagent.model.observation import Screen, Signal
 from hostagent.model.record import Record
@@ -24,6 +24,9 @@ from hostagent.policy import screens
 from hostagent.policy.turns import hear
 from hostagent.service import turns
 from hostagent.service.context import Context
+
+if TYPE_CHECKING:
+    from hostagent.host.tmux.server import Tmux
 
 # An agent has drawn its new mode this long after the last key.
 PAUSE = 1.0
@@ -65,7 +68,7 @@ def _shown(context: Context, record: Record, screen: Screen) -> str | None:
     return agent.read_mode(screen) if is_box else None
 
 
-def read(context: Context, record: Record, tmux: Tmux, look: Callable[[], Screen]) -> bool:
+def read(context: Context, record: Record, tmux: "Tmux", look: Callable[[], Screen]) -> bool:
     """Read the mode of a marked run. Once the keys have paused, store the mode and remove the marks.
 
     Return whether the pause has yet to pass.

@@ -58,11 +58,14 @@ class _Terminal:
         return None if kind in ("empty", "draft") else dialogs.read(self.agent.dialogs, screen.text)
 
     def shows(self, question: Question) -> bool:
+        kind, screen = self.look()
+        if kind in ("empty", "draft"):
+            return False
         if question.kind == "screen":
-            kind, screen = self.look()
-            return kind not in ("empty", "draft") and screens.same_words(question.text, screen.text)
-        shown = self.dialog()
-        return shown is not None and dialogs.fits(question, shown.question)
+            return screens.same_words(question.text, screen.text)
+        if shown := dialogs.read(self.agent.dialogs, screen.text):
+            return dialogs.fits(question, shown.question)
+        return dialogs.mentions(self.agent.dialogs, screen.text, question)
 
     def keeps_showing(self, question: Question) -> bool:
         """Return whether the question is there, and stays. A person's answer may be on its way to the agent."""
@@ -177,10 +180,12 @@ def answer(context: Context, record: Record, question: Question, given: Answer) 
 
     Raise BadInputError, before any key is pressed, if keys cannot give this answer.
     """
-    if question.kind == "screen":
-        raise BadInputError("its dialog is not one that hostagent knows", "press your own keys with --keys, or attach")
     terminal = _Terminal(context, record)
-    shown = terminal.dialog() if terminal.keeps_showing(question) else None
+    if not terminal.keeps_showing(question):
+        return False
+    shown = terminal.dialog()
+    if shown is None and terminal.shows(question):
+        raise BadInputError("its dialog is not one that hostagent knows", "press your own keys with --keys, or attach")
     if shown is None or not dialogs.fits(question, shown.question):
         return False
     if given.verdict == "text" and shown.several and not question.choices:

@@ -62,12 +62,22 @@ def test_every_key_and_click_still_arrives_and_the_pane_gets_its_size_back(machi
         terminal.attach("api")
         terminal.send("hé;\x1b[A\x01".encode())
         terminal.send(b"\x1b[200~two\rlines\x1b[201~")
-        terminal.send(b"\x1b[<0;3;3M\x1b[<0;3;3m!")  # a click, which the stand-in has not asked for
+        machine.run("sh", "-c", rf"printf '\033[?1000h\033[?1006h' >{ask(machine, 'api', '#{pane_tty}')}")
+        until(lambda: ask(machine, "api", "#{mouse_sgr_flag}") == "1", "the pane to ask for the mouse")
+        terminal.send(b"\x1b[<0;3;3M\x1b[<0;3;3m\x1b[O\x1b[I!")  # a click, and a change of focus
         typed = until(lambda: (x := "".join(x["text"] for x in machine.log("api", "input"))).endswith("!") and x)
-        assert typed.endswith("hé;\x1b[A\x01\x1b[200~two\rlines\x1b[201~!")
+        assert typed.endswith("hé;\x1b[A\x01\x1b[200~two\rlines\x1b[201~\x1b[<0;3;3M\x1b[<0;3;3m!")
         assert ask(machine, "api", "#{pane_width}") == "45"
         terminal.detach()
         until(lambda: ask(machine, "api", "#{pane_width}x#{pane_height}") == "160x48", "the pane's own size")
         terminal.attach("api", "--read-only")
         until(lambda: ask(machine, "api", "#{pane_width}") == "45", "the client's size")
     until(lambda: ask(machine, "api", "#{pane_width}x#{pane_height}") == "160x48", "the pane's own size")
+
+
+def test_quitting_by_keys_keeps_the_mode(machine):
+    machine.agent("api", *BYPASS)
+    machine.type("api", "/exit")
+    machine.wait("api", state="finished")
+    machine.cli("start", "api")
+    assert machine.log("api", "start")[-1]["mode"] == "bypassPermissions"

@@ -26,6 +26,8 @@ behave:
     native: HOW          from the start, serve the native channel: "well", "deaf" (answer no order for now), "dying"
                          (close the channel on reading an order) or "unheard" (close it on carrying one out)
     mark: TEXT           draw the input box with another prompt mark, as a new version might
+    cursor               keep the terminal's cursor in the input box
+    second_dialog        follow a permission dialog with another, which no hook reports
 
 A prompt may hold these directives:
 
@@ -208,6 +210,8 @@ class StandIn:
             above += f"\n✻ Thinking… (esc to interrupt) {time.strftime('%T')}"
         box = shown or '\x1b[2mTry "fix the tests"\x1b[0m'
         self.show(f"{above}\n{'─' * 60}\n{told('mark') or '❯'} {box}\n{'─' * 60}\n  {MODES[self.mode]} on · {footer}")
+        if told("cursor"):
+            os.write(self.terminal, f"\x1b[2A\x1b[{len(f'  {shown}'.rpartition(chr(10))[2]) + 1}G".encode())
 
     def read(self, where, timeout):
         """What has been typed, once it holds no unfinished paste."""
@@ -456,6 +460,8 @@ class StandIn:
             self.status("waiting")
             self.hook("PermissionRequest", tool_name="Bash", tool_input={"command": "rm -rf build"})
             self.dialog(PERMISSION, True)
+            if told("second_dialog"):
+                self.dialog(PERMISSION.replace("rm -rf build", "rm -rf build src"), True)
             self.status("busy")
             self.draw("esc to interrupt")
         if command := directives.get("tool"):

@@ -116,6 +116,13 @@ def fits(question: Question, shown: Question) -> bool:
     return _squeezed(shown.text) in _squeezed(question.text) and same_choices
 
 
+def mentions(data: Data, screen: str, question: Question) -> bool:
+    """Return whether a dialog that cannot be read shows a question's words, or is the page that reviews its answers."""
+    if question.kind == "choice" and "review" in data and re.search(data["review"], screen, re.MULTILINE):
+        return True
+    return bool(subject := _subject(question.text)) and subject in _squeezed("\n".join(_lines(screen)))
+
+
 def _same_label(one: str, other: str) -> bool:
     """Return whether two labels name one choice. A narrow pane cuts a label short, and a wide one may explain it."""
     one, other = (_squeezed(label).removesuffix("…") for label in (one, other))
