@@ -102,6 +102,9 @@ class Client:
         worktree: bool = False,
         branch: str | None = None,
         setup: str | None = None,
+        profile: str | None = None,
+        report_to: str | None = None,
+        reply: bool = False,
         if_absent: bool = False,
         wait: bool = True,
         timeout: Duration = 60,
@@ -126,6 +129,7 @@ class Client:
             ),
             rm_when_done=rm_when_done,
         )
+        new = new._replace(profile=profile, report_to=report_to, reply=reply)
         with self._open() as context:
             return add.add(context, new, if_absent, patience_of(wait, timeout))
 

@@ -35,6 +35,11 @@ def say(text: str) -> None:
     print(printable(text, keep="\n"))
 
 
+def reply(text: str) -> None:
+    """Print an agent's answer. A program gets it as it is."""
+    print(printable(text, keep="\n\t") if sys.stdout.isatty() else text)
+
+
 def warn(text: str) -> None:
     print(f"hostagent: {printable(text)}", file=sys.stderr)
 

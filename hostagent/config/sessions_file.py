@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from yaml import Node, ScalarNode, SequenceNode
 
 from hostagent import agents
-from hostagent.config import options
+from hostagent.config import options, schedules
 from hostagent.config.yaml_file import Document, is_null
 from hostagent.model import forges, values
 from hostagent.model.leases import Lease, Watch
+from hostagent.model.schedules import Schedule
 
 MOST_SESSIONS = 1000
 HINT = "nothing was changed; correct the file"
@@ -31,6 +32,8 @@ class Declaration(NamedTuple):
     prompt_file: str | None = None
     lease: Lease | None = None
     rm_when_done: bool = False
+    # This counts at every `apply`.
+    schedules: Sequence[Schedule] = ()
 
 
 def _agent(text: str) -> str:
@@ -65,7 +68,7 @@ _VALUES: dict[str, Callable[[str], object]] = {
     "rm_when_done": values.boolean,
     **_TERMS,
 }
-KEYS = ("args", "command", "env", *_VALUES)
+KEYS = ("args", "command", "env", "schedules", *_VALUES)
 
 
 def read(name: str, data: bytes, folder: str) -> list[Declaration]:
@@ -78,15 +81,16 @@ def read(name: str, data: bytes, folder: str) -> list[Declaration]:
     if len(entries) > MOST_SESSIONS:
         document.problems.append(f"{name}: it declares more than {MOST_SESSIONS} sessions")
         document.check(HINT)
-    found = [_declaration(document, label, node, folder) for label, node in entries.values()]
+    found = [declaration(document, label, node, folder, "sessions", KEYS) for label, node in entries.values()]
     document.check(HINT)
     return found
 
 
-def _declaration(document: Document, label: Node, node: Node, folder: str) -> Declaration:
-    at = f"sessions.{label.value}"
+def declaration(document: Document, label: Node, node: Node, folder: str, top: str, keys: Sequence[str]) -> Declaration:
+    """Read one entry under the key `top`, which may have these keys."""
+    at = f"{top}.{label.value}"
     document.value(label, at, values.name)
-    nodes = {key: value for key, value in document.mapping(node, at, KEYS).items() if not is_null(value)}
+    nodes = {key: value for key, value in document.mapping(node, at, keys).items() if not is_null(value)}
     given: dict[str, Any] = {x: document.value(nodes[x], f"{at}.{x}", _VALUES[x]) for x in nodes if x in _VALUES}
     for key, value in nodes.items():
         if key in ("prompt", "note", "lease", "done_when", "watch", "setup"):
@@ -115,6 +119,7 @@ def _declaration(document: Document, label: Node, node: Node, folder: str) -> De
         given.get("prompt_file"),
         None if document.problems else _lease(given),
         bool(given.get("rm_when_done")),
+        schedules.read(document, nodes.get("schedules"), f"{at}.schedules"),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from yaml import Node, ScalarNode
 
-from hostagent.config import notify_urls
+from hostagent.config import notify_urls, profiles
 from hostagent.config.yaml_file import Document, is_null
 from hostagent.model import values
 from hostagent.model.errors import FileProblemsError
@@ -129,7 +129,7 @@ def _read(document: Document, fields: dict[str, Any], agents: Collection[str]) -
         if not is_null(node):
             fields[key.replace(".", "_")] = document.value(node, key, KEYS[key])
 
-    sections = dict.fromkeys([*(key.partition(".")[0] for key in KEYS), *LISTS, "groups", "screens"])
+    sections = dict.fromkeys([*(key.partition(".")[0] for key in KEYS), *LISTS, "groups", "profiles", "screens"])
     for section, node in document.mapping(document.root, "", sections).items():
         if section in KEYS:
             take(node, section)
@@ -141,6 +141,8 @@ def _read(document: Document, fields: dict[str, Any], agents: Collection[str]) -
             for group, limits in document.mapping(node, section).items():
                 for key, limit in document.mapping(limits, f"groups.{group}", ["max_active"]).items():
                     fields["groups"][group] = document.value(limit, f"groups.{group}.{key}", values.count)
+        elif section == "profiles":
+            profiles.read(document, node)
         elif section == "screens":
             for agent, patterns in document.mapping(node, section, agents).items():
                 for kind, pattern in document.mapping(patterns, f"screens.{agent}", Patterns._fields).items():

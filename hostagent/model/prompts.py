@@ -11,7 +11,7 @@ UNDELIVERED = ("unconfirmed", "expired", "cancelled", "rejected")
 class Receipt(NamedTuple):
     """What became of one prompt."""
 
-    kind: Literal["opening", "send", "command", "nudge", "news"]
+    kind: Literal["opening", "send", "command", "nudge", "news", "report"]
     id: int = 0  # 0 until it is stored
     key: str | None = None  # the sender's --id
     state: ReceiptState = "queued"

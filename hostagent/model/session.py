@@ -22,6 +22,7 @@ Rest = Literal["finished", "failed", "parked"]
 # A run is prepared until its unit takes it up or somebody voids it, and over once its program is gone.
 Phase = Literal["prepared", "void", "starting", "live", "over"]
 Ending = Literal["restart", "restart-parked", "park", "remove", "lost", "shutdown"]
+Standing = Literal["working", "troubled", "ended", "failed"]
 ChannelKind = Literal["native", "terminal"]
 
 PLAIN_BACKENDS = ("shell", "command")
@@ -142,6 +143,10 @@ class Session(NamedTuple):
     worktree: Worktree = Worktree()
     sightings: Sequence[Sighting] = ()  # addresses about which the forge has yet to be asked
     schedules: Sequence[Schedule] = ()
+    parent: int | None = None  # the session that it reports to
+    standing: Standing = "ended"  # what that parent knows of it
+    depth: int = 0  # how many times its work has been delegated
+    children: Mapping[str, str] = {}  # the names of the sessions whose reports it waits for, by their ids
     rest: Rest | None = None  # why it stays down although it was not stopped
     alarms: Sequence[str] = ()  # the episodes that have been announced
     unannounced: Sequence[str] = ()  # the answers of completed turns, for the notification `turn-done`

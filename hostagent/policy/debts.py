@@ -18,6 +18,9 @@ def of(record: Record, settings: Settings, now: Now) -> list[Debt]:
     found = [*_of_turn(record, settings, now), *_of_run(record, now)]
     if record.receipts:
         found += _of_prompts(record, settings, now)
+    if children := record.session.children:
+        detail = f"it waits for {', '.join(children.values())}"
+        found.append(Debt("background", "world", record.session.quiet_wall, detail, watched=True))
     for sighting in record.session.sightings:
         alarm = watches.sighting_alarm(record, sighting, settings, now)
         detail = f"{alarm.text}: {alarm.detail}" if alarm else f"the forge is asked who has opened {sighting.url}"
@@ -75,6 +78,8 @@ def stalls_at(record: Record, settings: Settings, now: Now) -> float | None:
     if record.waiting.for_slot_at is not None or not (owed := unfinished(record, settings, now)):
         return None
     only_leases = all(debt.kind == "lease" for debt in owed)
+    if only_leases and session.children:  # each child either reports or raises an alarm of its own
+        return None
     owed_since = min(lease.taken_at for lease in unwatched(record)) if only_leases else 0
     return max(session.quiet_at, owed_since) + settings.stalled_after
 

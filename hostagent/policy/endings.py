@@ -42,8 +42,8 @@ def obstacle(record: Record, purpose: Purpose, seen: Presence, settings: Setting
     for debt in debts.of(record, settings, now):
         if debt.kind == "prompt" and restarts and prompts.awaits_new_conversation(record):
             continue
-        in_this_run = debt.kind == "background" and debt.move == "world"
-        may_sleep = purpose == "park" and debt.kind == "lease" and not debts.unwatched(record)
+        in_this_run = debt.kind == "background" and debt.move == "world" and not debt.watched
+        may_sleep = purpose == "park" and (debt.watched or debt.kind == "lease") and not debts.unwatched(record)
         outlasts = restarts or ended_by_user or may_sleep
         if debt.kind == "prompt" or in_this_run or not outlasts:
             return "its last turn failed" if debt.kind == "failed-turn" else _GENERAL.get(debt.kind, debt.detail)

@@ -11,9 +11,12 @@ KEPT_UNDELIVERED = 50
 
 
 def label(receipt: Receipt) -> str:
-    return {"opening": "the opening prompt", "nudge": "the nudge", "news": "the news"}.get(
-        receipt.kind, f"prompt {receipt.id}"
-    )
+    return {
+        "opening": "the opening prompt",
+        "nudge": "the nudge",
+        "news": "the news",
+        "report": "a child's report",
+    }.get(receipt.kind, f"prompt {receipt.id}")
 
 
 def having(record: Record, state: ReceiptState) -> list[Receipt]:

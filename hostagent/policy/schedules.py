@@ -49,6 +49,12 @@ def declare(record: Record, wanted: Sequence[Schedule], by: str) -> Record:
     return record
 
 
+def differ(record: Record, wanted: Sequence[Schedule]) -> bool:
+    """Return whether `declare` would change what is sent, or when."""
+    keys = {schedule.key for schedule in wanted}
+    return {terms(x) for x in record.session.schedules if x.declared or x.key in keys} != set(map(terms, wanted))
+
+
 def is_due(schedule: Schedule, local: float) -> bool:
     return schedule.since_local is not None and schedule.due_local is not None and schedule.due_local <= local
 

@@ -221,7 +221,8 @@ def _ends_a_turn(record: Record, signal: Signal) -> bool:
 
 
 def _done(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
-    record = pull_requests.notice(record, signal, settings, now)  # of tools that fire no hook
+    if signal.output:  # of tools that fire no hook
+        record = pull_requests.notice(record, signal, settings, now)
     # A person can have a failed turn tried again, unseen.
     if not (_ends_a_turn(record, signal) or (record.turn.failed and signal.written_wall is None)):
         return record

@@ -10,10 +10,12 @@ from hostagent.host import files, programs
 from hostagent.model.errors import BadInputError, FileProblemsError, HostagentError
 from hostagent.model.prompts import Receipt
 from hostagent.model.record import Record
+from hostagent.model.schedules import Schedule
 from hostagent.model.session import Conversation, Intent, Session, Spec
 from hostagent.model.worktrees import Worktree
-from hostagent.policy import intent, prompt_text, worktrees
+from hostagent.policy import intent, prompt_text, schedules, worktrees
 from hostagent.service import definitions, environment, readiness, sessions, trust, waiting
+from hostagent.service import schedules as schedule_rules
 from hostagent.service.context import Context, need_readable
 from hostagent.store import records
 
@@ -44,7 +46,8 @@ class Step(NamedTuple):
         if self.record is None:
             return []
         setup = ["setup"] if self.declared and self.worktree.setup != self.record.session.worktree.setup else []
-        return definitions.differences(self.record.spec, self.spec) + setup
+        differ = self.declared and schedules.differ(self.record, self.declared.schedules)
+        return definitions.differences(self.record.spec, self.spec) + setup + ["schedules"] * bool(differ)
 
 
 def wanted(declared: Declaration, old: Spec | None, home: str, environ: Mapping[str, str]) -> Spec:
@@ -89,11 +92,20 @@ def _in_its_worktree(declared: Declaration, record: Record, home: str) -> Declar
     return declared._replace(settings={**declared.settings, "directory": record.spec.directory}) if has else declared
 
 
+def _schedule(spec: Spec, wanted: Schedule, record: Record | None) -> Schedule:
+    stored = next((x for x in record.session.schedules if x.key == wanted.key), None) if record else None
+    try:
+        return schedule_rules.checked(spec, wanted, stored)
+    except BadInputError as error:
+        raise error.about(f"schedules.{wanted.key}") from None
+
+
 def _step(context: Context, source: Source, declared: Declaration, record: Record | None) -> Step:
     if record:
         need_readable(record)
         declared = _in_its_worktree(declared, record, context.paths.home)
     name, spec = declared.name, wanted(declared, record and record.spec, context.paths.home, source.environ)
+    declared = declared._replace(schedules=[_schedule(spec, x, record) for x in declared.schedules])
     if record is None and definitions.was_done(context, name, declared.lease, declared.rm_when_done):
         return Step(name, "done", spec, None, declared)
     if record is None:
@@ -157,6 +169,21 @@ def _take(context: Context, origin: str, step: Step) -> Step:
         raise error.about(f"{step.declared.place}: sessions.{step.name}") from None
 
 
+def _take_schedules(context: Context, steps: Sequence[Step]) -> None:
+    """Declare every session's schedules before their ids are checked, so that one can move to another session."""
+
+    def declare(session_id: int, wanted: Sequence[Schedule]) -> Record:
+        return context.change(session_id, lambda x: schedules.declare(x, wanted, "hostagent apply"))
+
+    changed = [
+        declare(x.record.id, x.declared.schedules if x.declared else ())
+        for x in steps
+        if x.record and x.action != "keep" and (x.record.session.schedules or (x.declared and x.declared.schedules))
+    ]
+    for record in changed:
+        schedule_rules.need_own_keys(context, record)
+
+
 class _RollBackError(Exception):
     pass
 
@@ -183,6 +210,7 @@ def apply(context: Context, source: Source, prune: bool = False, dry_run: bool =
                 if _basis(records.select(context.db)) != _basis(found):
                     continue
                 taken = [_take(context, source.origin, step) for step in steps]
+                _take_schedules(context, taken)
                 if dry_run:
                     raise _RollBackError
             return taken

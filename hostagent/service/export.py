@@ -26,7 +26,17 @@ def write(found: Sequence[Record]) -> str:
 
 
 def content(found: Sequence[Record]) -> dict[str, object]:
-    return {"sessions": {record.name: _entry(record.spec, record.session.worktree) for record in found}}
+    return {
+        "sessions": {record.name: _entry(record.spec, record.session.worktree) | _schedules(record) for record in found}
+    }
+
+
+def _schedules(record: Record) -> dict[str, object]:
+    found = {
+        x.key: {key: value for key, value in (("on", x.on), ("fresh", x.fresh), ("prompt", x.prompt)) if value}
+        for x in record.session.schedules
+    }
+    return {"schedules": found} if found else {}
 
 
 def _entry(spec: Spec, worktree: Worktree) -> dict[str, object]:

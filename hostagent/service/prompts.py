@@ -1,6 +1,8 @@
 """Sending a prompt: once, whatever becomes of the sender."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from hostagent.model.errors import BadInputError, HostagentError, NoSuchSessionError, NotYetError
@@ -68,16 +70,29 @@ def send(context: Context, record: Record, data: bytes, terms: Terms) -> Receipt
     if not (_earlier(context, record, wanted) or (terms.any_run and not terms.wait)):
         waiting.need_watchdog(context)
     receipt, changed = _queue(context, record, wanted)
-    try:
+    with _stored():
         if changed and terms.now:
             from hostagent.service.interrupts import carry_out
 
             carry_out(context, changed)
-        receipt = _await(context, record, receipt, terms) if terms.wait else receipt
+    return outcome(context, record, receipt, terms)
+
+
+@contextlib.contextmanager
+def _stored() -> Iterator[None]:
+    """Keep an error from looking as if the prompt had not been stored."""
+    try:
+        yield
     except NoSuchSessionError:
         raise
     except HostagentError as error:
         raise NotYetError(f"the prompt is stored, but {error.cause}", f"do not send it again; {error.hint}") from None
+
+
+def outcome(context: Context, record: Record, receipt: Receipt, terms: Terms) -> ReceiptReport:
+    """Wait for a stored prompt as the terms say. Raise an error, with the receipt as its `result`, if that fails."""
+    with _stored():
+        receipt = _await(context, record, receipt, terms) if terms.wait else receipt
     reply = receipt.reply if terms.reply and receipt.turn == "done" else None
     report = reports.receipt(record.name, receipt)._replace(reply=reply)
     if failure := _failure(context, record, report, terms):
@@ -157,11 +172,15 @@ def _await(context: Context, record: Record, receipt: Receipt, terms: Terms) -> 
             if wait.elapsed > 1:
                 wait.what = _describe(context, record)
     if terms.reply:
+        caller = callers.session(context)
         with waiting.on_watchdog(context, terms.timeout and terms.timeout - wait.elapsed) as wait:
             for _ in wait:
                 if (receipt := _latest(context, receipt)).turn != "running":
                     break
                 wait.what = _describe(context, record)
+                if caller and caller.run:
+                    with contextlib.suppress(OSError):  # an agent that waits for another's answer has not hung
+                        context.rundir(caller).write("alive", "")
     return receipt
 
 

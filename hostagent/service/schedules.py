@@ -36,8 +36,8 @@ class ScheduleReport(NamedTuple):
     last_result: str | None
 
 
-def checked(spec: Spec, wanted: Schedule) -> Schedule:
-    """Check a schedule for a session, and work out its first occurrence."""
+def checked(spec: Spec, wanted: Schedule, stored: Schedule | None = None) -> Schedule:
+    """Check a schedule for a session, and work out its first occurrence. A `stored` expression may have run out."""
     try:
         values.name(wanted.key)
         values.line(wanted.on)
@@ -53,6 +53,8 @@ def checked(spec: Spec, wanted: Schedule) -> Schedule:
         if len(data := wanted.prompt.encode(errors="surrogatepass")) > LARGEST_PROMPT:
             raise BadInputError("a schedule's prompt is larger than 64 KiB", "ask the agent to read a file")
         wanted = wanted._replace(prompt=prompt_text.accept(data, Receipt("send")).text)
+    if stored and stored.on == wanted.on:
+        return stored._replace(prompt=wanted.prompt, fresh=wanted.fresh)
     if re.fullmatch(_CRON, wanted.on.strip()):
         raise BadInputError(f"{wanted.on} is in cron's syntax; {_EXAMPLES}", "see: man systemd.time")
     if not (parsed := calendar.parse(wanted.on.strip())):

@@ -14,7 +14,7 @@ from hostagent.model.worktrees import KEPT
 from hostagent.policy import pacing, reconcile
 from hostagent.policy.reconcile import AGAIN, Hold, Step
 from hostagent.policy.turns import find_channel
-from hostagent.service import channels, endings, terminals, transcripts, turns, views
+from hostagent.service import channels, delegation, endings, terminals, transcripts, turns, views
 from hostagent.service.context import Context
 from hostagent.store import records
 from hostagent.watchdog.delivery import deliver
@@ -38,6 +38,7 @@ class Reconciler:
         self._endings = Endings(context, manager)
         self._units = UnitMirror(context.paths, manager)
         self._panes: dict[int, Pane] = {}
+        self._parents: dict[int, int] = {}
         self._slot_holders: set[int] = set()
         self._kept: dict[int, object] = {}  # how far each conversation had come when its transcript was last kept
         self.jobs = Jobs(context, wake)
@@ -68,6 +69,8 @@ class Reconciler:
             self.pacer.note(session_id, None, context.settings, context.now())
             self._units.forget(session_id, lambda name: records.id_of(context.db, name))
             self.jobs.forget(session_id)
+            if parent := self._parents.pop(session_id, None):
+                self._wake(parent)
             return None
         except StoreReplacedError:  # the loop is about to end
             return None
@@ -93,7 +96,7 @@ class Reconciler:
                 return 0
         step = reconcile.next_step(record, phase, context.settings, context.now())
         if step == "forget":  # what has gone wrong last is still announced
-            self.jobs.announce(record)
+            self._announce(record)
         try:
             held = trouble if trouble and step == "rest" else self._steps[step](record)
         except (NoSuchSessionError, StoreReplacedError):
@@ -107,7 +110,7 @@ class Reconciler:
         if held is AGAIN and step == "close" and record.run is None:
             return self._pass(session_id)  # it keeps its place in the queue
         if held is not AGAIN or record.run:
-            self.jobs.announce(record)
+            self._announce(record)
             self.jobs.start_due(record)
             self._units.show(record)
         self._share(record)
@@ -127,6 +130,15 @@ class Reconciler:
             if x is not None
         ]
         return min(waits, default=None)
+
+    def _announce(self, record: Record) -> None:
+        """Tell a person, and the session's parent, what they do not know yet."""
+        self.jobs.announce(record)
+        if record.session.parent is not None:
+            self._parents[record.id] = record.session.parent
+            delegation.report(self._context, record)
+        if record.session.children:
+            delegation.count_children(self._context, record)
 
     def _observe(self, session_id: int) -> tuple[Record, Phase | None, Hold | None]:
         """Bring the record up to date. A screen that cannot be looked at changes nothing, and holds up no stop."""

@@ -1,5 +1,6 @@
 """Each occurrence of a schedule fires once."""
 
+import json
 import time
 from datetime import UTC, datetime
 
@@ -79,3 +80,26 @@ def test_a_time_that_daylight_saving_leaves_out_or_repeats_fires_once(day, expec
         if (base := schedules.next_base(schedule, local)) is not None:
             schedule = schedule._replace(due_local=calendar.after(normal, base), since_local=base)
     assert fired == expected
+
+
+def test_a_sessions_file_declares_schedules(machine):
+    def apply(schedules, **options):
+        text = f"sessions:\n  api:\n    agent: claude\n    schedules: {schedules}\n"
+        return machine.cli("apply", "-", "--json", "--no-wait", input=text, **options)
+
+    def keys(result):
+        (step,) = json.loads(result.stdout)["plan"]
+        return step["action"], step["keys"]
+
+    nightly = "{nightly: {on: '03:00', fresh: yes, prompt: Tidy up.}}"
+    assert [keys(apply(nightly)) for _ in range(2)] == [("add", []), ("unchanged", [])]
+    machine.cli("schedule", "add", "own", "--session", "api", "--on", "weekly", "Hello")
+    assert keys(apply(nightly.replace("03", "04"))) == ("change", ["schedules"])
+    assert [(x["id"], x["on"]) for x in machine.json("schedule", "ls")] == [("nightly", "04:00"), ("own", "weekly")]
+    assert not machine.json("apply", "-", "--dry-run", input=machine.cli("export").stdout)["changed"]
+    assert (
+        ":2: sessions.api: schedules.x: 0 3 * * * is in cron"
+        in apply("{x: {on: 0 3 * * *, prompt: a}}", check=False).stderr
+    )
+    apply("{}")
+    assert [x["id"] for x in machine.json("schedule", "ls")] == ["own"]

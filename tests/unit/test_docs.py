@@ -61,7 +61,13 @@ def test_every_verb_and_option_is_described():
 
 def test_every_setting_is_listed_with_its_default():
     listed = first_column(page("settings.md"), "Key")
-    assert set(listed) == {*settings_file.KEYS, *settings_file.LISTS, "groups.NAME.max_active", "screens.AGENT.KIND"}
+    assert set(listed) == {
+        *settings_file.KEYS,
+        *settings_file.LISTS,
+        "groups.NAME.max_active",
+        "profiles.NAME",
+        "screens.AGENT.KIND",
+    }
     listed["nudge.text"] = re.search(r"(?m)^> (.*)", page("settings.md"))[1]
     for key, parse in settings_file.KEYS.items():
         assert parse(listed[key].strip("`")) == getattr(Settings(), key.replace(".", "_")), key

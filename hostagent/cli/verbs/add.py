@@ -33,6 +33,11 @@ def _configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--if-absent", action="store_true", help="do nothing if the name exists, or has done this lease"
     )
+    parser.add_argument("--profile", metavar="P", help="take defaults from profiles.P in the settings")
+    parser.add_argument("--reply", action="store_true", help="wait for the opening prompt's turn, and print its answer")
+    parser.add_argument(
+        "--report-to", metavar="NAME", help="prompt this agent when it finishes, fails or needs a person"
+    )
     shared_options.add_patience(parser)
     output.json_option(parser)
     shared_options.add_definition(parser)
@@ -54,12 +59,14 @@ def _prompt(arguments: argparse.Namespace) -> bytes | None:
 
 
 def _show(added: Added, arguments: argparse.Namespace) -> None:
-    if not arguments.json:
-        output.say(added.summary)
-    elif added.session:
-        output.print_json(added.session._asdict() | {"created": added.created})
+    if arguments.json:
+        gone = {"name": arguments.name, "state": "removed", "detail": added.summary}
+        more = {"created": added.created} | ({"reply": added.reply} if arguments.reply else {})
+        output.print_json((added.session._asdict() if added.session else gone) | more)
+    elif added.reply is not None:
+        output.reply(added.reply)
     else:
-        output.print_json({"name": arguments.name, "state": "removed", "detail": added.summary, "created": False})
+        output.say(added.summary)
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -76,6 +83,9 @@ def _run(arguments: argparse.Namespace) -> None:
             shared_options.lease(arguments),
             options.worktree(arguments.worktree, arguments.branch, arguments.setup),
             arguments.rm_when_done,
+            arguments.profile,
+            arguments.report_to,
+            arguments.reply,
         )
     except BadInputError as error:
         raise error.about(f"cannot add {arguments.name[:80]}") from None

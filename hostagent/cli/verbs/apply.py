@@ -60,7 +60,7 @@ def _remark(step: Step) -> str:
     running = step.record and step.record.run
     remark = {
         "add": f"{step.spec.backend} in {step.spec.directory}",
-        "change": ", ".join(step.keys) + (" (from its next run)" if running else ""),
+        "change": ", ".join(step.keys) + (" (from its next run)" if running and step.keys != ["schedules"] else ""),
         "done": "it has done its lease and was removed, so it is not added again",
         "keep": "no longer in the file; --prune removes it",
     }.get(step.action)
@@ -75,7 +75,7 @@ def _show(steps: Sequence[Step], arguments: argparse.Namespace) -> None:
         return
     room = max((len(step.name) for step in steps), default=0)
     lines = [f"{step.action:<9}  {step.name:<{room}}  {_remark(step)}".rstrip() for step in steps]
-    stale = [x.name for x in steps if x.action == "change" and x.record and x.record.run]
+    stale = [x.name for x in steps if x.action == "change" and x.keys != ["schedules"] and x.record and x.record.run]
     if not changed:
         lines.append("nothing to change")
     elif arguments.dry_run:

@@ -10,7 +10,6 @@ from hostagent.cli.verbs import Verb, checked
 from hostagent.model import values
 from hostagent.model.errors import BadInputError, HostagentError
 from hostagent.model.time import DAY
-from hostagent.model.values import printable
 from hostagent.policy import prompt_text
 from hostagent.service import prompts
 
@@ -73,7 +72,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         output.print_json(receipt)
     elif receipt.reply is not None:
-        print(printable(receipt.reply, keep="\n\t") if sys.stdout.isatty() else receipt.reply)
+        output.reply(receipt.reply)
     else:
         output.say(f"prompt {receipt.id} to {record.name} is {receipt.state}")
 
