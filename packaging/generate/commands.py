@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 from typing import get_args
 
+from hostagent import agents
 from hostagent.cli import verbs
 from hostagent.model.session import Restart, State
 
@@ -38,7 +39,9 @@ def walk(parser: argparse.ArgumentParser, name: str = "") -> Iterator[tuple[str,
 
 
 def choices(action: argparse.Action) -> list[str]:
-    return list(action.choices or _CHOICES.get(action.dest, ()))
+    """Return an argument's values. The agents that the builder has declared for themselves stay out of a package."""
+    found = action.choices or _CHOICES.get(action.dest, ())
+    return [x for x in found if not ("--agent" in action.option_strings and agents.is_own_name(x))]
 
 
 def kind(command: str, action: argparse.Action) -> str:

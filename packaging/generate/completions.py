@@ -12,7 +12,8 @@ def _shtab(shell: str) -> str:
     root = commands.tree()
     for name, parser in commands.walk(root):
         for action in parser._actions:
-            action.choices = action.choices or commands.choices(action) or None
+            if not isinstance(action, argparse._SubParsersAction):
+                action.choices = commands.choices(action) or None
             if kind := commands.kind(name, action):
                 vars(action)["complete"] = {shell: f"_hostagent_{kind}"}
     return shtab.complete(root, shell)

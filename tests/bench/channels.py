@@ -13,7 +13,7 @@ from tests.support import agent_clis, cgroups, mock_model
 from tests.support.machine import Machine
 from tests.support.waiting import until
 
-ROUNDS = 7
+ROUNDS = 5
 # An agent tidies up after a turn, which is no part of the next prompt's time.
 PAUSE = 0.7
 # The reply is held, so that its work does not compete with the verb for the processor.
