@@ -20,8 +20,8 @@ def read(path: str) -> str:
 
 
 def _fields(stat: str) -> list[str]:
-    """Return the fields that follow the command in /proc/PID/stat. The command may hold spaces and brackets."""
-    return stat.rpartition(") ")[2].split()
+    """Return the fields after the command in /proc/PID/stat, up to the start time. The command may hold brackets."""
+    return stat.rpartition(") ")[2].split(maxsplit=20)
 
 
 def identity_in(stat: str) -> str | None:

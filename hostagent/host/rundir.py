@@ -25,9 +25,7 @@
 """
 
 import os
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from shlex import quote
 
 from hostagent.host import files, processes
 from hostagent.host.paths import Paths
@@ -37,6 +35,12 @@ from hostagent.model.session import Phase
 SHELL_VARIABLES = frozenset(
     "BASHOPTS BASHPID BASH_VERSINFO EUID GROUPS IFS LINENO OPTIND PPID RANDOM SECONDS SHELLOPTS UID".split()
 )
+
+
+def _quoted(*words: str) -> str:
+    import shlex  # most verbs only read a run's folder
+
+    return shlex.join(words)
 
 
 class RunDir:
@@ -59,22 +63,22 @@ class RunDir:
         files.write(f"{self.path}/{name}", content)
 
     def write_environment(self, unset: Iterable[str], values: Mapping[str, str]) -> None:
-        exports = (f"export {name}={quote(value)}" for name, value in values.items() if name not in SHELL_VARIABLES)
+        exports = (f"export {name}={_quoted(value)}" for name, value in values.items() if name not in SHELL_VARIABLES)
         self.write("env.sh", "\n".join([f"unset {' '.join(unset)}", *exports]) + "\n")
 
     def write_command(self, directory: str, argv: Sequence[str], stdin: str | None, rather: str = "") -> None:
         """Write what the pane runs. `rather` is a directory to run it in instead, if that is still there."""
-        redirect = f" <{quote(f'{self.path}/{stdin}')}" if stdin else ""
-        enter = f"cd {quote(directory)} || exit 126\n" + (f"cd {quote(rather)} 2>/dev/null\n" if rather else "")
-        self.write("command.sh", f"{enter}exec {shlex.join(argv)}{redirect}\n")
+        redirect = f" <{_quoted(f'{self.path}/{stdin}')}" if stdin else ""
+        enter = f"cd {_quoted(directory)} || exit 126\n" + (f"cd {_quoted(rather)} 2>/dev/null\n" if rather else "")
+        self.write("command.sh", f"{enter}exec {_quoted(*argv)}{redirect}\n")
 
     def write_shell(self, number: int, directory: str, path: str, replay: str) -> None:
         """Write what an extra pane runs. tmux would give it the PATH of the client that asked for the pane."""
         self.write(f"pane.{number}", replay)
         lines = [
-            f"cd {quote(directory or '.')} 2>/dev/null",
-            f"command -p cat {quote(f'{self.path}/pane.{number}')}",
-            f"export PATH={quote(path)}",
+            f"cd {_quoted(directory or '.')} 2>/dev/null",
+            f"command -p cat {_quoted(f'{self.path}/pane.{number}')}",
+            f"export PATH={_quoted(path)}",
             'exec "$SHELL" -l',
         ]
         self.write(f"pane.{number}.sh", "\n".join(lines) + "\n")

@@ -19,11 +19,11 @@ QUESTION_LAG = 2.0
 _BLOCKED_AGAIN = "blocked-in-this-run"
 
 
-def of(record: Record, settings: Settings, now: Now) -> list[Alarm]:
-    """Return what `ls --needs-me` lists the session for."""
+def of(record: Record, settings: Settings, now: Now, owed: Sequence[Debt] | None = None) -> list[Alarm]:
+    """Return what `ls --needs-me` lists the session for. `owed` are its debts, if the caller has them."""
     if record.damage:
         return [Alarm("store", f"its record cannot be read: {record.damage}", "hostagent doctor")]
-    owed = debts.of(record, settings, now)
+    owed = debts.of(record, settings, now) if owed is None else owed
     found = list(_of_session(record, owed, settings, now))
     if record.leases or record.receipts or record.session.sightings:
         found += [*_of_leases(record), *_of_watches(record, settings, now), *_of_prompts(record, owed)]
@@ -35,7 +35,7 @@ def _of_session(record: Record, owed: Sequence[Debt], settings: Settings, now: N
     looping = status.crash_looping(record)
     if state == "failed":
         yield Alarm("failed", problem or "it has failed", f"hostagent status {name}", about=str(record.history.runs))
-    if debts.stalled(record, settings, now):
+    if (owed or (record.run and record.run.busy)) and debts.stalled(record, settings, now):
         run = record.run
         quiet = show_duration(now.clock - (run.progress_at if run and run.busy else record.session.quiet_at))
         text = f"its turn has shown no life for {quiet}" if state == "working" else f"it has not worked for {quiet}"
@@ -47,7 +47,9 @@ def _of_session(record: Record, owed: Sequence[Debt], settings: Settings, now: N
         )
     elif block:
         yield Alarm("blocked", f"{block}: {_BLOCKS[block]}", f"hostagent attach {name}", record.turn.error, block)
-    elif record.run and any(debt.kind == "failed-turn" and debt.move == "person" for debt in owed):
+    elif (
+        record.run and record.turn.failed and any(debt.kind == "failed-turn" and debt.move == "person" for debt in owed)
+    ):
         text = "its last turn failed, and is not tried again"
         yield Alarm("turn-failed", text, f"hostagent send {name} 'Carry on.'", record.turn.error)
     if looping:

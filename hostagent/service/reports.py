@@ -126,12 +126,12 @@ def wall_of(stamp: str) -> float:
 def session(context: Context, view: View) -> SessionReport:
     record, now = view.record, context.now()
     spec, until, owed = record.spec, record.turn.block_until_wall, debts.of(record, context.settings, now)
-    needs = (alarm.name.replace("prompt-", "prompt ") for alarm in alarms.of(record, context.settings, now))
+    needs = {alarm.name.replace("prompt-", "prompt "): None for alarm in alarms.of(record, context.settings, now, owed)}
     return SessionReport(
         name=record.name,
         backend="unknown" if record.damage else spec.backend,
         state=view.state,
-        move=debts.move(owed),
+        move=debts.move(owed) if owed else None,
         reason=status.block(record),
         blocked_until=timestamp(until) if until else None,
         detail=detail(view),
@@ -154,7 +154,7 @@ def session(context: Context, view: View) -> SessionReport:
         resumed_idle=status.resumed_idle(record),
         owes_work=debts.owes_work(owed),
         debts=[DebtReport(x.kind, x.move, timestamp(x.since_wall), x.detail) for x in owed],
-        needs=list(dict.fromkeys(needs)),
+        needs=list(needs),
         env=spec.variables,
         leases=[lease(record, each, context.settings, now) for each in record.leases],
         receipts=[receipt(record.name, each) for each in record.receipts if each.state != "confirmed"],

@@ -13,6 +13,9 @@ _JSON_TYPES: dict[object, tuple[type, ...]] = {float: (int, float), Sequence: (l
 # These parts are left out until they are used, so that `ls` need not build them.
 _MOSTLY_UNUSED = ("worktree", "watch", "question")
 
+# The part of each kind that was built last, with its fields. Most parts of a session are the same as its neighbour's.
+_last_parts: dict[type, tuple[object, object]] = {}
+
 
 class _Shape(NamedTuple):
     types: list[tuple[type, ...]]  # of each field
@@ -97,11 +100,15 @@ def _build(kind: Any, fields: Mapping[str, Any]) -> Any:
         values[index] = tuple(values[index])
     for index, part in shape.parts:
         if found[index] is dict:
-            values[index] = _build(part, values[index])
+            last = _last_parts.get(part)
+            if last is None or last[0] != values[index]:
+                last = _last_parts[part] = values[index], _build(part, values[index])
+            values[index] = last[1]
     for index, item in shape.lists:
-        if not all(isinstance(x, dict) for x in values[index]):
-            raise ValueError(f"the field {kind._fields[index]} has the wrong type")
-        values[index] = tuple(_build(item, x) for x in values[index])
+        if items := values[index]:
+            if not all(isinstance(x, dict) for x in items):
+                raise ValueError(f"the field {kind._fields[index]} has the wrong type")
+            values[index] = tuple(_build(item, x) for x in items)
     return tuple.__new__(kind, values)
 
 

@@ -3,7 +3,6 @@
 pystemd can do this too, but takes longer to import than the whole step that closes a run.
 """
 
-import _socket
 import os
 import sys
 
@@ -24,6 +23,8 @@ def write(priority: int, text: str, session: str | None = None) -> None:
 
 
 def _send(fields: dict[str, str]) -> bool:
+    import _socket
+
     values = {name.encode(): value.encode(errors="replace") for name, value in fields.items()}
     entry = b"".join(b"%s\n%s%s\n" % (name, len(x).to_bytes(8, "little"), x) for name, x in values.items())
     sender = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
