@@ -43,7 +43,7 @@ class Step(NamedTuple):
 
     @property
     def keys(self) -> list[str]:
-        if self.record is None:
+        if self.record is None or self.action == "add":
             return []
         setup = ["setup"] if self.declared and self.worktree.setup != self.record.session.worktree.setup else []
         differ = self.declared and schedules.differ(self.record, self.declared.schedules)

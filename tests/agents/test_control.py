@@ -2,6 +2,7 @@
 
 import pytest
 
+from hostagent.service import modes
 from tests.agents.rig import NAME
 from tests.support import agent_clis
 from tests.support.waiting import until
@@ -28,10 +29,6 @@ def asked(rig, kind):
 
 def answer(rig, question, *how):
     return rig.machine.cli("answer", NAME, "--question", question["id"], *how, check=False)
-
-
-def result_after(rig, count):
-    return until(lambda: rig.model.tool_results()[count:], "the tool's result to reach the model")[0].prompt
 
 
 @each([pair for pair in CHANNELS if pair[0] != "pi"])  # pi asks nothing
@@ -116,6 +113,7 @@ def test_a_native_prompt_passes_a_draft_and_comes_back_after_a_power_cut(rig):
     rig.wait(state="idle")
     rig.shows("draft")
     assert "half a line" in rig.screen()
+    until(lambda: not modes.is_marked(rig._context, rig.record()), "the permission mode to be read after the keys")
     rig.machine.power_cut()
     rig.wait(state="idle", channel="native")
     with rig.nothing_typed():

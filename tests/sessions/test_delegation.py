@@ -1,5 +1,11 @@
 """A parent hears once of each child that finishes, fails or needs a person."""
 
+from hostagent.model.leases import Lease
+from hostagent.model.record import Record
+from hostagent.model.session import Run, Session, Spec
+from hostagent.model.settings import Settings
+from hostagent.model.time import DAY, Now
+from hostagent.policy import debts, delegation
 from tests.sessions.test_reach import as_agent
 from tests.support.waiting import until
 
@@ -15,16 +21,15 @@ def reports(machine, count):
 
 
 def test_a_parent_sleeps_until_each_child_reports_through_a_power_cut(machine):
-    machine.configure("stalled_after: 3s")
     machine.agent("lead", "--park-after", "1s")
     machine.behave("one", hold=True)
-    machine.cli("add", "one", "--agent", "claude", "--report-to", "lead", "--prompt", "[[slow 1000]]")
+    machine.cli("add", "one", "--agent", "claude", "--report-to", "lead", "--prompt", "the task")
     machine.wait("lead", state="parked", move="world", owes_work=False, needs=[])
+    machine.power_cut(boot=False)
     machine.behave("one")
-    machine.power_cut()
+    machine.boot()
     assert "one, which reports to you, has finished. Read the result with `hostagent read one" in reports(machine, 1)
 
-    machine.configure("")
     machine.cli("send", "one", "[[dialog]] [[say secret]]")
     assert "needs a person (blocked)" in reports(machine, 2)
     machine.press("one", "Enter")
@@ -37,6 +42,12 @@ def test_a_parent_sleeps_until_each_child_reports_through_a_power_cut(machine):
     machine.systemctl("start", "hostagent-watchdog")
     assert "three, which reports to you, was removed" in reports(machine, 5)
     machine.wait("lead", debts=[])
+
+
+def test_a_lease_does_not_stall_a_parent_while_it_waits_for_a_child():
+    parent = Record(Session(1, "lead"), Spec("claude", "/", "claude"), Run(ready_at=0), (Lease("task"),))
+    waiting, later = delegation.waiting_for(parent, 2, "child"), Now(DAY, DAY, "")
+    assert [debts.stalled(x, Settings(), later) for x in (parent, waiting)] == [True, False]
 
 
 def test_a_profile_serves_a_bare_environment_and_depth_is_limited(machine):

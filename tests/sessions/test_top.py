@@ -29,7 +29,7 @@ def test_a_night_is_read_and_answered_at_45_columns(machine):
         assert [row.split()[:2] for row in table] == [
             *(["NAME", "MOVE"], ["needy", "you"], ["busy", "agent"], ["done", "-"], ["tool", "-"])
         ]
-        assert (table[0].split()[2:], "All green." in table[3]) == (["STATE", "FOR", "NOTES"], True)
+        assert (table[0].split()[2:], "All green." in table[3]) == (["STATE", "NOTES"], True)
 
         terminal.type("hostagent top; echo code=$?")
         screen = terminal.shows("y allow")
