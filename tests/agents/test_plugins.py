@@ -1,9 +1,12 @@
 """What is particular to OpenCode's plugins and Copilot's extension."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
+from hostagent.agents.opencode import reports
 from tests.agents.rig import NAME, merge
 from tests.agents.test_control import answer, asked, each, start
 from tests.support.waiting import until
@@ -20,6 +23,22 @@ FORMS = {
     "copilot": f"ask_user {json.dumps({'message': 'Two things', 'requestedSchema': {'properties': FIELDS}})}",
     "opencode": f"question {json.dumps({'questions': PAGES})}",
 }
+
+MCP_SERVER = """
+import json, sys
+RESULTS = {
+    "initialize": {
+        "protocolVersion": "2025-03-26", "capabilities": {"tools": {}}, "serverInfo": {"name": "own", "version": "1"}
+    },
+    "tools/list": {"tools": [{"name": "say", "description": "say", "inputSchema": {"type": "object"}}]},
+}
+for request in map(json.loads, sys.stdin):
+    if "id" in request:
+        fails = bool(request.get("params", {}).get("arguments"))
+        said = {"content": [{"type": "text", "text": f"said-{fails}"}], "isError": fails}
+        result = RESULTS.get(request["method"], said)
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
 
 
 def settled(rig, question, *how):
@@ -88,6 +107,39 @@ def test_only_a_plain_lease_verb_needs_no_dialog(rig):
         rig.wait(state="idle")
 
 
+@each([(agent, "native") for agent in BOTH])
+def test_the_output_of_any_tool_is_reported(rig):
+    machine, server = rig.machine, [sys.executable, "-c", MCP_SERVER]
+    merge(machine.home / ".config/opencode/opencode.json", mcp={"own": {"type": "local", "command": server}})
+    own = {"type": "local", "command": server[0], "args": server[1:], "tools": ["*"]}
+    merge(machine.home / ".copilot/mcp-config.json", mcpServers={"own": own})
+    rig.args, tool = (["--yolo"], "own-say") if rig.agent == "copilot" else (["--auto"], "own_say")
+    start(rig)
+    hook, heard = Path(machine.paths.runs) / rig.record().run.token / "hook.sh", machine.root / "heard"
+    hook.write_text(f'cat >{heard}.$$\necho "$1" {heard}.$$ >>{heard}\nexec <{heard}.$$\n{hook.read_text()}')
+    for call in (f"call {tool}", f'call {tool} {{"fail": true}}', "tool echo said-shell; false"):
+        rig.send(f"[[{call}]]", "--reply")
+    hooks = (line.split() for line in heard.read_text().splitlines())
+    signals = [rig.backend.read_hook(event, json.loads(Path(path).read_text()), 0) for event, path in hooks]
+    outputs = [signal.output for signal in signals if signal and signal.kind == "tool"]
+    assert all(f"said-{word}" in output for word, output in zip((False, True, "shell"), outputs, strict=True)), outputs
+
+
+@each([("opencode", "terminal")])
+def test_opencodes_offer_at_a_usage_limit_does_not_stay_over_the_input_box(rig):
+    config = rig.machine.home / ".config/opencode/opencode.json"
+    provider = {"opencode": json.loads(config.read_text())["provider"]["mock"]}
+    merge(config, provider=provider, enabled_providers=["opencode"], model="opencode/mock")
+    start(rig)
+    rig.model.fail_with(429, "FreeUsageLimitError", {"retry-after": 1})
+    rig.send("over the limit")
+    state = rig.machine.home / ".local/state/opencode/kv.json"
+    until(lambda: "go_upsell_last_seen_at" in rig.machine.read(state), "the offer to be closed")
+    rig.model.recover()
+    rig.wait(state="idle", owes_work=False)
+    assert rig.ask("next").prompt.strip() == "next"
+
+
 @each([("opencode", "native")])
 def test_opencode_sends_with_what_a_person_has_selected(rig):
     config = rig.machine.home / ".config/opencode/opencode.json"
@@ -97,8 +149,10 @@ def test_opencode_sends_with_what_a_person_has_selected(rig):
 
     def sent_with(text):
         rig.ask(text)
-        request = rig.model.last_request()
-        return json.loads(request)["model"], "plan mode" in request.rpartition(text)[2].lower()
+        ((newest,),) = reports.query(
+            rig.record().conversation.home, "SELECT data FROM message ORDER BY id DESC LIMIT 1"
+        )
+        return json.loads(rig.model.last_request())["model"], json.loads(newest)["agent"]
 
     rig.add()
     rig.wait(state="idle", channel="native")
@@ -109,15 +163,15 @@ def test_opencode_sends_with_what_a_person_has_selected(rig):
     rig.press("Enter")
     rig.sees("Plan · other")
     rig.type("half a line")
-    assert sent_with("the first") == ("other", True)
+    assert sent_with("the first") == ("other", "plan")
     rig.sees("REPLY-1")
     rig.sees("half a line")
 
     rig.machine.cli("restart", NAME, "--no-wait")
-    assert sent_with("the second") == ("other", True)
+    assert sent_with("the second") == ("other", "plan")
     rig.press("Tab")
     rig.sees("Build · ")
-    assert not sent_with("the third")[1]
+    assert sent_with("the third")[1] == "build"
 
     rig.send("/greet the world", "--command")
     rig.turn("Greet the world")
