@@ -37,6 +37,7 @@ class Pane:
         self._key_seen = time.monotonic() if record.run and record.run.box_seen else None
         self._mode_read: int | None = None  # how much output there had been when the mode was last read
         self._awaits_pause = False
+        self._awaited_question = 0
         self._run = record.run
         self._home = record.conversation.home
         self.token = self._rundir.token
@@ -90,7 +91,18 @@ class Pane:
 
     def observe(self, record: Record) -> Record:
         """Look at the screen of an agent that has not shown its input box yet, or shows something else."""
+        run = record.run
+        if run and run.asking and not run.question.text and run.question.number != self._awaited_question:
+            self._awaited_question = run.question.number
+            return self._await_question()
         return self._see(*self.look()) if reconcile.wants_screen(record, self._context.now()) else record
+
+    def _await_question(self) -> Record:
+        """Read a dialog that the agent has reported before drawing it, so that a notification can say what is asked."""
+        deadline = time.monotonic() + REDRAW / 2
+        while not self._agent.read_question(self.look()[1]) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return self._own_word()
 
     def _notice_keys(self) -> None:
         if (written := processes.bytes_written(self._server)) != self._written:

@@ -92,6 +92,19 @@ def test_several_questions_and_a_reply(rig):
     assert "green, 2" in result_after(rig, 1)
 
 
+def test_a_plan_is_sent_back_and_then_approved_without_widening_the_mode(rig):
+    rig.args = [*rig.args, "--approval-mode", "plan"]
+    configure(rig, ui={"terminalBuffer": True, "useAlternateBuffer": True, "loadingPhrases": "all"})
+    folder = rig.machine.home / ".gemini/tmp/work" / rig.start()["conversation"]
+    rig.machine.write(folder / "plans/plan.md", "1. First step\n2. Second step\n")
+    for count, (how, told) in enumerate([(["--deny", "--text", "more"], "feedback: more"), (["--allow"], "Default")]):
+        rig.send('[[call exit_plan_mode {"plan_filename": "plan.md"}]]')
+        question = asked(rig, "plan")
+        assert "Second step" in question["text"]
+        assert answer(rig, question, *how).returncode == 0
+        assert told in result_after(rig, count)
+
+
 def test_a_screen_reader(rig):
     rig.args = [*rig.args, "--screen-reader", "--approval-mode", "auto_edit"]
     rig.start()
