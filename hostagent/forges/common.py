@@ -17,8 +17,7 @@ KINDS: dict[str, Literal["changes", "review", "comment"]] = {
     "review": "review",
     "comment": "comment",
 }
-# A server's Date has whole seconds and takes time to arrive, so a right clock may seem this far behind.
-_SAME_CLOCK = 3.0
+_DATE_STEP = 2.0  # a Date has whole seconds, and a server may use one for another second
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -44,13 +43,13 @@ def digest(kind: str, *facts: object) -> str:
     return kind[0] + hashlib.sha256(ascii(facts).encode()).hexdigest()[:11]
 
 
-def lag(date: str | None) -> float:
-    """Return how far a server's clock, as its Date header gives it, is behind this machine's."""
+def lag(date: str | None, asked_wall: float) -> float:
+    """Return how far a server's clock is behind this machine's, by the Date of the answer that has just arrived."""
     try:
-        behind = time.time() - parsedate_to_datetime(date or "").timestamp()
+        said = parsedate_to_datetime(date or "").timestamp()
     except ValueError:
         return 0
-    return 0 if 0 <= behind <= _SAME_CLOCK else behind
+    return asked_wall - said if said + _DATE_STEP < asked_wall else min(time.time() - said, 0)
 
 
 def wall(stamp: str | None, behind: float) -> float:

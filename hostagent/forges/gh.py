@@ -27,6 +27,7 @@ class Gh:
         if not programs.find("gh", self._env.get("PATH", os.defpath)):
             raise BlindError(Look("gh is not on the session's PATH", "no-account"))
         argv = ["gh", "api", "--hostname", self._host, "--include", path, *options]
+        asked_wall = time.time()
         result = programs.run(argv, self._timeout, data=data.encode(), env=self._env)
         head, _, text = result.output.replace("\r\n", "\n").partition("\n\n")
         if not (status := re.match(r"HTTP/\S+ ([0-9]{3})", head)):
@@ -38,7 +39,7 @@ class Gh:
             body = json.JSONDecoder().raw_decode(text.lstrip())[0]
         except ValueError:
             body = {}
-        self.lag = common.lag(headers.get("date"))
+        self.lag = common.lag(headers.get("date"), asked_wall)
         self._refuse_trouble(int(status[1]), headers, body)
         return int(status[1]), body
 

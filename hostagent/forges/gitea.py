@@ -4,6 +4,7 @@ import functools
 import http.client
 import json
 import os
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Sequence
@@ -42,11 +43,11 @@ class _Server:
         """Return the body of an answer, or None if the thing is missing or forbidden."""
         if self._down:
             raise BlindError(self._down)
-        url = self._api + path
+        url, asked_wall = self._api + path, time.time()
         request = urllib.request.Request(url, headers={"Authorization": f"token {os.environ['GITEA_TOKEN'].strip()}"})
         try:
             with self._opener.open(request, timeout=self._timeout) as answer:
-                self.lag, self._total = common.lag(answer.headers["Date"]), answer.headers["X-Total-Count"]
+                self.lag, self._total = common.lag(answer.headers["Date"], asked_wall), answer.headers["X-Total-Count"]
                 return json.loads(answer.read(_LARGEST_ANSWER))
         except urllib.error.HTTPError as error:
             moved = urljoin(url, error.headers.get("Location", ""))

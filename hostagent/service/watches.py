@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hostagent.host import files, processes, programs
+from hostagent.host import files, programs
 from hostagent.host.paths import PACKAGE, Paths
 from hostagent.host.systemd import scopes
 from hostagent.model.errors import HostagentError, NoSuchSessionError
@@ -77,6 +77,8 @@ def look(context: Context, subjects: Sequence[Subject], checkouts: Sequence[str]
         return _run(context, subjects, checkouts)
     except (HostagentError, OSError) as error:
         return [Look(HostagentError.of(error).cause)] * len(subjects)
+    except ValueError:  # as when an upgrade has replaced the child's code under a running watchdog
+        return [Look("the look's answer was not understood")] * len(subjects)
 
 
 def _run(context: Context, subjects: Sequence[Subject], checkouts: Sequence[str]) -> list[Look]:
@@ -95,11 +97,10 @@ def _run(context: Context, subjects: Sequence[Subject], checkouts: Sequence[str]
         stack.callback(job.stop)
         job.begin()
         result, said = job.wait()
-        lines = processes.read(answers).splitlines()
-    with contextlib.suppress(ValueError):
-        if result.ok and len(lines) == len(subjects):
-            return [codec.decode(Look, line) for line in lines]
-    return [Look(": ".join(filter(None, [f"the look {result.verdict}", said])))] * len(subjects)
+        if not result.ok:
+            return [Look(": ".join(filter(None, [f"the look {result.verdict}", said])))] * len(subjects)
+        with open(answers) as lines:
+            return [codec.decode(Look, line) for _, line in zip(subjects, lines, strict=True)]
 
 
 def _free_key(context: Context, record: Record, url: str) -> str | None:

@@ -1,5 +1,7 @@
 """However a session opens a pull request, it takes a lease; and one that it has merely read takes none."""
 
+import time
+
 import pytest
 
 from tests.support.waiting import until
@@ -49,9 +51,11 @@ def test_every_way_to_run_gh_takes_a_lease(forge, machine):
 def test_only_the_session_that_made_it_takes_a_lease(forge, machine):
     machine.configure("leases: {watch_every: 0.5s}")
     earlier = forge.url(forge.open("earlier"))
+    opened_at = time.time()
     forge.branch("fix")
     add(machine, forge, "api")
     add(machine, forge, "reader")
+    until(lambda: time.time() > opened_at + 1, "the forge's clock, which has whole seconds, to move on")
     machine.cli("send", "reader", "[[tool touch begun; until test -e seen; do sleep 0.1; done; cat seen]]")
     until((machine.work / "begun").exists, "the reader's tool")
     others = forge.url(forge.open("theirs", by="reviewer"))
@@ -72,4 +76,8 @@ def test_sessions_that_share_an_account_share_a_query(forge, machine):
     machine.configure("leases: {watch_every: 2s}")
     for name in ("one", "two", "three"):
         add(machine, forge, name, "--pr", forge.url(forge.open(name)))
+    for _ in range(600):  # a long answer
+        forge.comment(3, "stranger")
+    forge.comment(3)
+    until(lambda: "commented" in machine.prompts("three")[-1], "the news")
     until(lambda: [x.query.count("pullRequest(") for x in forge.requests[-2:]] == [3, 3], "two shared queries")

@@ -67,7 +67,7 @@ def test_a_forge_that_cannot_be_asked_is_a_persons_move_and_loses_nothing(machin
 
 
 def test_a_watch_command_tells_each_output_once_and_max_wakes_stops_it(machine):
-    machine.configure("leases: {watch_every: 0.1s, max_wakes: 2, check_timeout: 5s}")
+    machine.configure("leases: {watch_every: 0.1s, max_wakes: 2}")
     machine.agent("api")
     said, looks = machine.work / "said", machine.work / "looks"
 

@@ -1,8 +1,10 @@
 """The decisions about watched leases, and about addresses in a tool's output."""
 
 import contextlib
+import email.utils
 import json
 import sqlite3
+import time
 
 import pytest
 from hypothesis import given
@@ -86,6 +88,13 @@ def test_a_pull_request_is_the_sessions_if_its_account_made_it_just_now(created,
     look = OPEN._replace(**{"own": True, "created_wall": at(created).wall} | facts)
     record = pull_requests.take_in(record, record.session.sightings[0], look, "k", SETTINGS, at(1001))
     assert (record.session.sightings, [x.watch.pr for x in record.leases]) == ((), [URL] * takes)
+
+
+@pytest.mark.parametrize("behind", [0, 90, -90])
+def test_a_forges_times_are_put_on_this_machines_clock(behind):
+    asked = time.time()
+    found = common.lag(email.utils.formatdate(asked - behind, usegmt=True), asked)
+    assert (found, common.lag(None, asked)) == (pytest.approx(behind, abs=30 if behind else 0), 0)
 
 
 def test_a_commit_belongs_to_the_worktree_that_made_it(tmp_path):
