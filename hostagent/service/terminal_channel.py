@@ -21,10 +21,12 @@ from hostagent.policy import prompt_text, prompts, screens
 from hostagent.service import terminals, turns
 from hostagent.service.context import Context
 
-# An agent has drawn what a key does within this time. It is also too long for two Escapes to count as a double one.
+# An agent has drawn what a key does within this time.
 REDRAW = 3.0
 # Most agents ignore keys for a moment after a dialog has opened, and take an Enter just after a paste for part of it.
 SETTLE = 0.25
+# Two Escapes within this time may clear a person's draft, or open a menu.
+DOUBLE_ESCAPE = 0.9
 MOST_INTERRUPTS = 3
 MOST_CLEARED_LINES = 200
 
@@ -69,7 +71,7 @@ class _Terminal:
 
     def keeps_showing(self, question: Question) -> bool:
         """Return whether the question is there, and stays. A person's answer may be on its way to the agent."""
-        if not _within(REDRAW / 3, lambda: self.shows(question)):  # a hook can come before its dialog is drawn
+        if not _within(REDRAW, lambda: self.shows(question)):  # a hook can come before its dialog is drawn
             return False
         time.sleep(SETTLE)
         asked, now = self.record.run, self.own_word().run
@@ -147,6 +149,7 @@ def interrupt(context: Context, record: Record) -> None:
     if was_inserting := is_inserting() and terminal.is_in_turn():
         tmux.press(["Escape"])
         _within(REDRAW, lambda: not is_inserting())
+        time.sleep(DOUBLE_ESCAPE)
     # The first keys may only close a dialog or a menu. Nothing is pressed once the agent says that the turn is over.
     for _attempt in range(MOST_INTERRUPTS):
         if terminal.is_in_turn():
@@ -164,7 +167,7 @@ def interrupt(context: Context, record: Record) -> None:
 
 def _clear_returned_prompt(terminal: _Terminal, last_key: str) -> None:
     """Clear a draft that has appeared in the input box, unless somebody has pressed a key since `last_key`."""
-    _within(2 * SETTLE, lambda: terminal.look()[0] == "draft")
+    _within(REDRAW / 3, lambda: terminal.look()[0] == "draft")
     for _ in range(MOST_CLEARED_LINES):
         kind, before = terminal.look()
         if kind != "draft" or terminal.tmux.ask("#{session_activity}") != last_key:

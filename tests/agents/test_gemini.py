@@ -5,8 +5,9 @@ import shlex
 
 import pytest
 
+from tests.agents import test_control
 from tests.agents.rig import NAME, merge
-from tests.agents.test_control import answer, asked, result_after
+from tests.agents.test_control import answer, result_after
 from tests.support import cache
 from tests.support.waiting import until
 
@@ -24,6 +25,11 @@ def configure(rig, **sections):
     path = rig.machine.home / ".gemini/settings.json"
     old = json.loads(path.read_text())
     merge(path, **{name: old.get(name, {}) | section for name, section in sections.items()})
+
+
+def asked(rig, kind):
+    rig.shows("dialog")
+    return test_control.asked(rig, kind)
 
 
 def allow(rig, command):

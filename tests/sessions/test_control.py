@@ -13,7 +13,7 @@ def asked(machine, kind="permission"):
 
 
 def test_a_question_is_shown_everywhere_and_answered_once(machine):
-    machine.configure(f"notify: 'echo \"$HOSTAGENT_MESSAGE\" >>{machine.work}/told'")
+    machine.configure(f"notify: 'cat >>{machine.work}/told'")
     machine.agent("api")
     assert machine.cli("answer", "api", "--allow", check=False).returncode == 3
     machine.cli("send", "api", "[[dialog]]")

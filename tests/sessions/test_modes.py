@@ -50,8 +50,11 @@ def test_a_mode_that_was_read_or_never_touched_is_kept_with_a_client_attached(ma
         terminal.shows("auto mode on")
         until(lambda: not marks(machine), "attach to read the mode")
         assert mode_after_power_cut(machine) == "auto"
+    machine.systemctl("stop", "hostagent-watchdog")
     machine.press("api", "BTab")
     assert marks(machine)
+    until(lambda: "manual mode on" in machine.screen("api"), "the new mode")
+    machine.systemctl("start", "hostagent-watchdog")
     until(lambda: not marks(machine), "the watchdog to read the mode")
     assert mode_after_power_cut(machine) == "default"
 
@@ -80,4 +83,4 @@ def test_quitting_by_keys_keeps_the_mode(machine):
     machine.type("api", "/exit")
     machine.wait("api", state="finished")
     machine.cli("start", "api")
-    assert machine.log("api", "start")[-1]["mode"] == "bypassPermissions"
+    assert until(lambda: machine.log("api", "start")[1:], "the next run")[0]["mode"] == "bypassPermissions"

@@ -27,7 +27,7 @@ def test_an_answer_does_not_reach_a_dialog_that_has_taken_the_place_of_its_own(m
         assert machine.cli("answer", "api", "--question", first["id"], *how, check=False).returncode == 3
     assert len(machine.log("api", "answered")) == 1
     machine.systemctl("start", "hostagent-watchdog")
-    second = machine.wait("api", lambda status: "build src" in status["question"]["text"])["question"]
+    second = machine.wait("api", lambda status: "build src" in str(status["question"]))["question"]
     machine.cli("answer", "api", "--question", second["id"], "--deny", "--text", "keep src")
     until(lambda: machine.prompts("api")[-1] == "keep src", "the reason")
     assert len(machine.log("api", "answered")) == 1
@@ -37,4 +37,4 @@ def test_a_prompt_that_returns_to_the_box_after_an_interrupt_is_cleared(machine)
     machine.agent("api")
     machine.cli("send", "api", "[[mute]]")
     machine.cli("send", "api", "--now", "instead")
-    assert machine.prompts("api") == ["the brief", "[[mute]]", "instead"]
+    until(lambda: machine.prompts("api") == ["the brief", "[[mute]]", "instead"], "the new prompt alone")

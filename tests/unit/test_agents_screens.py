@@ -47,7 +47,8 @@ def test_the_mode_is_read_beside_the_input_box_and_not_in_what_the_model_wrote()
         if kind == "empty"
     }
     modes = {"claude": "default", "copilot": "Interactive, Manual Approval", "gemini": "default", "opencode": "build"}
-    assert shown == {("codex", ""), *modes.items()}
+    modes["qwen"] = "default"
+    assert shown == {(name, modes.get(name, "")) for name in agents.AGENTS}
 
 
 @pytest.mark.parametrize("name", agents.AGENTS)
