@@ -115,6 +115,7 @@ def test_the_output_of_any_tool_is_reported(rig):
     merge(machine.home / ".copilot/mcp-config.json", mcpServers={"own": own})
     rig.args, tool = (["--yolo"], "own-say") if rig.agent == "copilot" else (["--auto"], "own_say")
     start(rig)
+    until(lambda: tool in rig.model.last_request() or not rig.ask("again"), "the server's tool to be offered")
     hook, heard = Path(machine.paths.runs) / rig.record().run.token / "hook.sh", machine.root / "heard"
     hook.write_text(f'cat >{heard}.$$\necho "$1" {heard}.$$ >>{heard}\nexec <{heard}.$$\n{hook.read_text()}')
     for call in (f"call {tool}", f'call {tool} {{"fail": true}}', "tool echo said-shell; false"):
@@ -131,7 +132,7 @@ def test_opencodes_offer_at_a_usage_limit_does_not_stay_over_the_input_box(rig):
     provider = {"opencode": json.loads(config.read_text())["provider"]["mock"]}
     merge(config, provider=provider, enabled_providers=["opencode"], model="opencode/mock")
     start(rig)
-    rig.model.fail_with(429, "FreeUsageLimitError", {"retry-after": 1})
+    rig.model.fail_with(429, "FreeUsageLimitError", {"retry-after": 4})
     rig.send("over the limit")
     state = rig.machine.home / ".local/state/opencode/kv.json"
     until(lambda: "go_upsell_last_seen_at" in rig.machine.read(state), "the offer to be closed")
@@ -167,7 +168,7 @@ def test_opencode_sends_with_what_a_person_has_selected(rig):
     rig.sees("REPLY-1")
     rig.sees("half a line")
 
-    rig.machine.cli("restart", NAME, "--no-wait")
+    rig.machine.cli("restart", NAME)
     assert sent_with("the second") == ("other", "plan")
     rig.press("Tab")
     rig.sees("Build · ")

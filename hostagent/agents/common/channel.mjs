@@ -43,13 +43,15 @@ export function serve(handlers) {
   let rest = Buffer.alloc(0)
   let served = Promise.resolve()
   // A reader that is also a writer never sees the end of the file.
-  return follow(openSync(`${RUN}/channel`, constants.O_RDWR | constants.O_NONBLOCK), (bytes) => {
+  const close = follow(openSync(`${RUN}/channel`, constants.O_RDWR | constants.O_NONBLOCK), (bytes) => {
     rest = Buffer.concat([rest, bytes])
     for (let end; (end = rest.indexOf("\n")) >= 0; rest = rest.subarray(end + 1)) {
       const path = rest.subarray(0, end).toString()
       served = served.then(() => obey(path, handlers)).catch(() => {})
     }
   })
+  // The results come first: hostagent takes a FIFO that closes without one for an order that is lost.
+  return () => void (served = served.then(close).catch(() => {}))
 }
 
 // Passes on what arrives in a FIFO, and returns a function that closes the FIFO. The waiting is done in the event loop:

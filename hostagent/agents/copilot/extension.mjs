@@ -6,7 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { joinSession } from "@github/copilot-sdk/extension"
 import { GONE, report, serve } from "./channel.mjs"
 
-const PATIENCE_MS = 3000
+const PATIENCE_MS = 10_000
+const LEAVES_CONVERSATION = /^\/(clear|reset|new|resume|continue|fork|branch|worktree)\b/
 
 const session = await joinSession()
 let stop = null // set while orders are taken
@@ -79,12 +80,12 @@ async function interrupt() {
   }
 }
 
-// Returns once the command has had its effect, so that the next prompt cannot reach a conversation that it leaves.
+// A command that leaves the conversation is waited for, so that the next prompt cannot reach the old one.
 async function command({ text }) {
   const settled = new Promise((resolve) => setTimeout((settle = resolve), PATIENCE_MS))
   const { queued } = await session.rpc.commands.enqueue({ command: text })
   if (!queued) throw new Error("this session of Copilot takes no commands")
-  if (!/^\/(exit|quit|restart)\b/.test(text)) await settled // these end the extension before it could give a result
+  if (LEAVES_CONVERSATION.test(text)) await settled
 }
 
 // Each open conversation has its own copy of this extension. Only that of the one on the screen takes orders.
@@ -97,7 +98,6 @@ function follow(foreground) {
 }
 
 session.on("command.completed", () => settle())
-session.on("session.idle", () => settle())
 // An extension's session has no method for these two messages of the protocol.
 session.connection.onNotification("session.lifecycle", ({ type, sessionId }) => {
   if (type === "session.foreground") follow(sessionId === session.sessionId)
