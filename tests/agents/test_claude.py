@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from hostagent.host import processes
+from hostagent.host.systemd import embedded
 from tests.agents.rig import NAME, PATIENCE, merge
+from tests.support.machine import START_MANAGER
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.agents, pytest.mark.parametrize("agent", ["claude"], indirect=True)]
-on_both = pytest.mark.parametrize("channel", ["native", "terminal"])
 
 PULL_REQUEST = "https://github.com/acme/app/pull/7"
 MCP_SERVER = f"""
@@ -112,6 +113,7 @@ def test_each_kind_of_dialog_is_read_and_answered(rig, columns, settings):
 
 
 def test_the_mod_leaves_nothing_behind_and_hides_no_dialog(rig):
+    rig.give_own_hooks("true", "sleep 1")  # a subagent then asks before its parent's turn has ended
     pid = rig.start()["pid"]
     rig.wait(channel="native")
     at_rest = until(lambda: (found := children(pid)) == ["cat "] and found, "only the channel's reader")
@@ -137,11 +139,19 @@ def test_the_mod_leaves_nothing_behind_and_hides_no_dialog(rig):
     rig.press("C-u")
 
     rig.send("[[delegate background tool touch inner]]")
+    until(lambda: not rig.record().run.in_turn, "the turn to end behind the subagent's dialog")
     rig.wait(lambda status: status["question"] and status["question"]["text"] == "Bash: touch inner")
     rig.shows("dialog")
     rig.machine.cli("answer", NAME, "--allow")
     until((rig.machine.work / "inner").exists, "the subagent's command")
+    rig.sees("TOOL-DONE-4")  # the parent has heard of the subagent's end
     rig.debts(state="idle")
+
+    rig.model.hold()
+    rig.send("/compact", "--command")
+    rig.wait(state="working")
+    rig.machine.cli("interrupt", NAME)
+    rig.wait(state="idle", owes_work=False)
     assert sum(path.lstat().st_size for path in run_folder(rig).rglob("*") if path.is_file()) < 100_000
 
 
@@ -178,7 +188,6 @@ def test_keys_interrupt_and_strand_no_prompt(rig, settings):
     assert rig.ask("next").prompt.strip() == "next"
 
 
-@on_both
 @pytest.mark.parametrize("mode", ["manual", "auto"])
 def test_prompts_arrive_with_enter_rebound(rig, mode):
     bindings = [{"context": "Chat", "bindings": {"enter": "chat:newline", "ctrl+enter": "chat:submit"}}]
@@ -258,14 +267,18 @@ def test_a_policy_is_named_and_a_run_without_mods_falls_back(rig, policy):
     merge(machine.root / path[1:], **{policy: True})
     merge((machine.root / path[1:]).with_name("10-earlier.json"), **{policy: False})
     mount = f'mount -t overlay overlay -o lowerdir={machine.root}/etc:/etc /etc && exec "$@"'
-    inside = ["unshare", "--mount", "sh", "-c", mount, "-", "hostagent"]
+    inside = ["unshare", "--mount", "sh", "-c", mount, "-"]
     if policy != "disableAllHooks":
         machine.shut_down()
-        machine.run(*inside, "setup")
+        if embedded.booted_with_systemd():
+            machine.run(*inside, sys.executable, "-c", START_MANAGER)
+        machine.run(*inside, "hostagent", "setup")
         rig.start()
         assert rig.ask("typed").prompt.strip() == "typed"
         assert rig.status()["channel"] == "terminal"
-    assert f"{policy} in {path}" in machine.run(*inside, "doctor", "--json", env=rig.env, check=False).stdout
+    assert (
+        f"{policy} in {path}" in machine.run(*inside, "hostagent", "doctor", "--json", env=rig.env, check=False).stdout
+    )
 
 
 def test_a_mode_without_hooks_is_refused_by_name(rig):

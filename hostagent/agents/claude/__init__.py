@@ -39,7 +39,7 @@ class Claude(Agent):
     def channel(self, place: Place, folder: str) -> "Channel":
         from hostagent.agents.claude.channel import ModChannel
 
-        return ModChannel(folder, max(place.started_wall, place.heard_wall))
+        return ModChannel(place, folder)
 
     def has_turns(self, place: Place) -> bool:
         return reports.has_turns(place)

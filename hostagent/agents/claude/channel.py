@@ -3,6 +3,7 @@
 import re
 import time
 
+from hostagent.agents.common.base import Place
 from hostagent.agents.common.channel import FifoChannel
 from hostagent.host import processes
 
@@ -15,9 +16,10 @@ _CLASSIFIED = "in auto and plan mode, only a typed prompt counts as the user's o
 class ModChannel(FifoChannel):
     runs_commands = True
 
-    def __init__(self, folder: str, heard_wall: float) -> None:
+    def __init__(self, place: Place, folder: str) -> None:
         super().__init__(folder)
-        self._heard_wall = heard_wall
+        self._heard_wall = max(place.started_wall, place.heard_wall)
+        self.interrupts = place.in_turn  # only keys end other work, such as /compact
 
     def is_coming(self) -> bool:
         return time.time() - self._heard_wall < _OPENS_WITHIN

@@ -6,7 +6,7 @@ const CLASSIFIED = ["auto", "plan"]
 // The milliseconds in which Claude Code refuses a prompt or a command. Carrying one out may take any time.
 const REFUSAL = 1000
 // The milliseconds after a failed turn in which Claude Code opens its menu of ways around a usage limit.
-const OFFER = 3000
+const OFFER = 10000
 
 let run // the run's folder
 let started
@@ -190,6 +190,7 @@ export function register(on) {
   on("command.run", { origin: { kind: "composer" } }, ($, e, next) => {
     // That menu would stay open after the limit has reset. No setting turns it off.
     const isOffer = e.command === "rate-limit-options" && Date.now() - failedAt < OFFER
+    failedAt = 0
     return isOffer ? {} : typed($, e, next)
   })
   on("prompt.submit", async ($, e, next) => {
