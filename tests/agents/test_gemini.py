@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from tests.agents import test_control
-from tests.agents.rig import NAME, merge
-from tests.agents.test_control import answer, result_after
+from tests.agents.rig import NAME, PATIENCE, merge
+from tests.agents.test_control import answer
 from tests.support import cache
 from tests.support.waiting import until
 
@@ -30,6 +30,10 @@ def configure(rig, **sections):
 def asked(rig, kind):
     rig.shows("dialog")
     return test_control.asked(rig, kind)
+
+
+def result_after(rig, count):
+    return until(lambda: rig.model.tool_results()[count:], "the tool's result to reach the model", PATIENCE)[0].prompt
 
 
 def allow(rig, command):
