@@ -1,4 +1,4 @@
-"""The environment variables that `add` stores, as shell patterns. docs/environment.md lists the same."""
+"""The environment variables that `add` stores, as shell patterns. Each agent's own are in its declaration."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -46,87 +46,6 @@ _CLOUDS = {"aws": AWS, "google": GOOGLE_CLOUD}
 
 def of(agent: Agent) -> Variables:
     """Return what an agent's declaration names. Its own accounts come first, because one may select a cloud."""
-    if not agent.variables and agent.name in VARIABLES:
-        return VARIABLES[agent.name]
     own = [Group(**{str(part): names for part, names in account.items()}) for account in agent.accounts]
     clouds = [_CLOUDS[name]._replace(switches=switches) for name, switches in agent.clouds.items()]
     return Variables(agent.variables, (*own, *clouds, PROXY))
-
-
-_CLAUDE_AWS = "CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_MANTLE CLAUDE_CODE_USE_ANTHROPIC_AWS".split()
-_CLAUDE_GOOGLE = "CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD".split()
-_CLAUDE = Group(
-    keys=(
-        "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN ANTHROPIC_PROFILE ANTHROPIC_AWS_API_KEY "
-        "ANTHROPIC_FOUNDRY_API_KEY ANTHROPIC_FOUNDRY_AUTH_TOKEN"
-    ).split(),
-    routes=[
-        *"ANTHROPIC_BASE_URL ANTHROPIC_*_BASE_URL ANTHROPIC_FOUNDRY_RESOURCE".split(),
-        *(*_CLAUDE_AWS, *_CLAUDE_GOOGLE, "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_GATEWAY"),
-    ],
-    extras=(
-        "ANTHROPIC_CUSTOM_HEADERS CLAUDE_CODE_SKIP_*_AUTH ANTHROPIC_*WORKSPACE_ID ANTHROPIC_GOOGLE_CLOUD_* "
-        "ANTHROPIC_BEDROCK_*"
-    ).split(),
-)
-_OPENAI = Group(["OPENAI_API_KEY"], ["OPENAI_BASE_URL"], "OPENAI_ORGANIZATION OPENAI_PROJECT".split())
-
-VARIABLES = {
-    "claude": Variables(
-        (
-            "CLAUDE_CONFIG_DIR ANTHROPIC_*MODEL ANTHROPIC_*_AWS_REGION DISABLE_AUTOUPDATER DISABLE_TELEMETRY "
-            "DISABLE_ERROR_REPORTING CLAUDE_CODE_DISABLE_* CLAUDE_CODE_MAX_* CLAUDE_CODE_USE_* CLAUDE_CODE_CLIENT_CERT "
-            "CLAUDE_CODE_CLIENT_KEY*"
-        ).split(),
-        (_CLAUDE, AWS._replace(switches=_CLAUDE_AWS), GOOGLE_CLOUD._replace(switches=_CLAUDE_GOOGLE), PROXY),
-    ),
-    "codex": Variables(
-        "CODEX_HOME CODEX_SQLITE_HOME CODEX_CA_CERTIFICATE CODEX_OSS_*".split(),
-        (_OPENAI._replace(keys="OPENAI_API_KEY CODEX_API_KEY CODEX_ACCESS_TOKEN".split()), PROXY),
-    ),
-    "copilot": Variables(
-        (
-            "COPILOT_HOME COPILOT_MODEL COPILOT_OFFLINE COPILOT_AUTO_* COPILOT_ALLOW_ALL "
-            "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
-        ).split(),
-        (
-            Group("COPILOT_GITHUB_TOKEN GH_TOKEN GITHUB_TOKEN".split(), "COPILOT_GH_HOST GH_HOST".split()),
-            Group(
-                "COPILOT_PROVIDER_API_KEY COPILOT_PROVIDER_BEARER_TOKEN".split(),
-                ["COPILOT_PROVIDER_BASE_URL"],
-                ["COPILOT_PROVIDER_*"],
-            ),
-            PROXY,
-        ),
-    ),
-    "gemini": Variables(
-        "GEMINI_CLI_HOME GEMINI_MODEL GEMINI_SYSTEM_MD GEMINI_CLI_*_PATH GEMINI_DEFAULT_AUTH_TYPE".split(),
-        (
-            Group(
-                "GEMINI_API_KEY GOOGLE_API_KEY GEMINI_CLI_USE_COMPUTE_ADC".split(),
-                (
-                    "GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL GOOGLE_GENAI_USE_VERTEXAI GOOGLE_GENAI_USE_GCA "
-                    "CODE_ASSIST_ENDPOINT"
-                ).split(),
-                "GEMINI_API_KEY_* GEMINI_CLI_CUSTOM_HEADERS GOOGLE_GENAI_* CODE_ASSIST_*".split(),
-            ),
-            GOOGLE_CLOUD._replace(switches="GOOGLE_GENAI_USE_VERTEXAI GOOGLE_GENAI_USE_GCA".split()),
-            PROXY,
-        ),
-    ),
-    "opencode": Variables(
-        (
-            "XDG_CONFIG_HOME XDG_DATA_HOME OPENCODE_CONFIG* OPENCODE_TUI_CONFIG OPENCODE_DB OPENCODE_PERMISSION "
-            "OPENCODE_MODELS_* OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL* OPENCODE_SERVER_* "
-            "OPENCODE_API_KEY OPENCODE_AUTH_CONTENT OPENROUTER_API_KEY"
-        ).split(),
-        (
-            Group(["ANTHROPIC_API_KEY"], ["ANTHROPIC_BASE_URL"]),
-            _OPENAI,
-            Group("GEMINI_API_KEY GOOGLE_GENERATIVE_AI_API_KEY".split()),
-            AWS,
-            GOOGLE_CLOUD,
-            PROXY,
-        ),
-    ),
-}

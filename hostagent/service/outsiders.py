@@ -97,7 +97,7 @@ def find(paths: Paths) -> list[Outsider]:
     interactive = (
         family
         for family in _families(
-            [name for name in agents.names() if not agents.agent(name).declaration.trouble or name in agents.AGENTS]
+            [name for name in agents.names() if not agents.agent(name).declaration.trouble]
         )
         if arguments.is_interactive(agents.agent(family[0].agent), family[0].argv[1:])
     )

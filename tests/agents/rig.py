@@ -33,12 +33,15 @@ HEADLESS = {
     "copilot": "copilot -p inner",
     "opencode": "opencode run inner",
     "gemini": "gemini --skip-trust -m gemini-2.5-flash -p inner",
+    "qwen": "qwen -p inner",
+    "pi": "pi -p inner",
 }
 OWN_HOOKS = {
     "claude": ("UserPromptSubmit", "Stop"),
     "codex": ("UserPromptSubmit", "Stop"),
     "copilot": ("userPromptSubmitted", "agentStop"),
     "gemini": ("BeforeAgent", "AfterAgent"),
+    "qwen": ("UserPromptSubmit", "Stop"),
 }
 TRANSCRIPTS = {
     "claude": ".claude/projects/*/*.jsonl",
@@ -46,6 +49,8 @@ TRANSCRIPTS = {
     "copilot": ".copilot/session-state/*/events.jsonl",
     "opencode": ".local/share/opencode/opencode.db*",
     "gemini": ".gemini/tmp/*/chats/*.jsonl",
+    "qwen": ".qwen/projects/*/chats/*.jsonl",
+    "pi": ".pi/agent/sessions/*/*.jsonl",
 }
 
 
@@ -83,8 +88,8 @@ class Rig:
         return self.machine.wait(NAME, condition, PATIENCE, **fields)
 
     def send(self, text, *options, **run_options):
-        words = ["send", NAME, *options, *(() if "--no-wait" in options else ("--timeout", "5m")), "-"]
-        return self.machine.cli(*words, input=text, timeout=330, **run_options).stdout.strip()
+        words = ["send", NAME, *options, *(() if "--no-wait" in options else ("--timeout", f"{2 * PATIENCE}s")), "-"]
+        return self.machine.cli(*words, input=text, timeout=2 * PATIENCE + 30, **run_options).stdout.strip()
 
     def ask(self, text):
         """Have a whole turn, and return what the model was sent."""
@@ -129,7 +134,7 @@ class Rig:
         self.press(*INTERRUPT.get(self.agent, ["Escape"]))
 
     def new_conversation(self):
-        self.command("/new" if self.agent == "opencode" else "/clear")
+        self.command("/new" if self.agent in ("opencode", "pi") else "/clear")
         until(lambda: "REPLY-" not in self.screen(), lambda: f"a cleared screen:\n{self.screen()}", PATIENCE)
 
     def approve(self, prompt):
@@ -166,8 +171,10 @@ class Rig:
 
     def processes(self):
         """The agent's own: a launcher, if there is one, and the program."""
-        pid = self.status()["pid"]
-        return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+        found = [self.status()["pid"]]
+        for _ in range(2 if self.agent == "qwen" else 1):  # Qwen Code has two launchers
+            found += map(int, Path(f"/proc/{found[-1]}/task/{found[-1]}/children").read_text().split())
+        return found
 
     def signal(self, name, pids=None):
         self.machine.run("kill", "-s", name, *(pids or self.processes()), check=False)
@@ -180,6 +187,9 @@ class Rig:
             home, hook = self.machine.home, f'"chat.message": async () => {{ await $`{command}` }}'
             self.machine.write(home / "own.js", f"export const Own = async ({{ $ }}) => ({{ {hook} }})\n")
             merge(home / ".config/opencode/opencode.json", plugin=[f"file://{home}/own.js"])
+        elif self.agent == "pi":
+            hook = f'pi.on("input", async () => void (await pi.exec("touch", ["{mark}"])))'
+            self.machine.write(self.machine.home / ".pi/agent/extensions/own.js", f"export default (pi) => {hook}\n")
         else:
             self.give_own_hooks(command, "true")
         return mark

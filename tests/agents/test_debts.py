@@ -7,6 +7,7 @@ import pytest
 
 from hostagent.service import reports
 from tests.agents.rig import NAME, OWN_HOOKS, PATIENCE
+from tests.support import agent_clis
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.agents
@@ -22,8 +23,8 @@ def waiting_job(rig):
     return rig.machine.program("job", f"until [ -e {go} ]; do sleep 0.1; done"), go
 
 
-# Gemini retries a 529 by itself for as long as it lasts.
-@only("claude", "codex", "copilot", "opencode")
+# Gemini and Qwen Code retry a 529 by themselves for minutes.
+@only("claude", "codex", "copilot", "opencode", "pi")
 def test_an_overloaded_api_is_retried_with_its_cause_shown(rig):
     rig.machine.configure("nudge: {retry_after: 3s}\n")
     rig.start()
@@ -50,7 +51,7 @@ def test_a_limit_that_names_a_weekday_is_waited_for(rig):
 def test_a_hung_turn_is_stalled_and_lost_hooks_are_made_up_from_the_transcript(rig):
     rig.machine.configure("stalled_after: 4s\n")
     rig.start()
-    if rig.agent in ("claude", "opencode"):  # the others give no sign while a reply streams
+    if rig.agent in ("claude", "opencode", "qwen", "pi"):  # the others give no sign while a reply streams
         rig.send("[[slow 20 0.4]]")
         while (status := rig.status())["state"] == "working":
             assert status["needs"] == []
@@ -131,6 +132,7 @@ def test_the_users_own_hooks_prolong_a_turn_and_reject_a_nudge(rig):
     assert rig.agent == "codex" or "not now" in nudge["detail"]  # Codex shows the reason only on its screen
 
 
+@only(*(agent for agent in agent_clis.AGENTS if agent != "pi"))  # pi leaves nothing running
 def test_background_work_is_a_healthy_wait_until_a_kill_takes_it_away(rig):
     job, go = waiting_job(rig)
     rig.env["OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS"] = "1"
@@ -189,7 +191,7 @@ def test_claude_is_idle_after_esc_beside_a_shell_that_a_person_then_kills(rig):
     rig.debts(("background", "world"), state="idle")
 
 
-@only("claude", "opencode")
+@only("claude", "opencode", "qwen")
 def test_only_the_lease_verb_needs_no_permission(rig):
     rig.start()
     rig.send("[[tool hostagent lease take mine --note 'a note']]", "--reply")

@@ -13,7 +13,7 @@ from tests.support.waiting import until
 pytestmark = pytest.mark.agents
 
 BY_HAND = {"codex": ["--no-daemon"], "gemini": ["--skip-trust"]}
-OPENING = {"copilot": ["-i"], "opencode": ["--prompt"], "gemini": ["-i"]}
+OPENING = {"copilot": ["-i"], "opencode": ["--prompt"], "gemini": ["-i"], "qwen": ["-i"]}
 # Options that make sense only beside one that is refused already.
 ONLY_HEADLESS = "--forward-subagent-text --include-hook-events --include-partial-messages --replay-user-messages"
 
@@ -59,6 +59,9 @@ def test_every_switch_and_subcommand_in_its_help_is_known(rig):
         entries = re.split(r"\n(?= +-)", text)
         switches = {re.search(r"--[\w-]+", entry)[0] for entry in entries if "[boolean]" in entry}
         commands = set(re.findall(rf"(?m)^  {rig.agent} ([a-z]\S*)", text))
+    elif rig.agent == "pi":
+        switches = set(re.findall(r"(?m)^  (--[\w-]+)(?:, -\w+)?  ", text))
+        commands = set(re.findall(r"(?m)^  pi ([a-z]+)", text.partition("Commands:\n")[2].partition("\n\n")[0]))
     else:
         switches = set(re.findall(r"(?m)^ {2,6}(?:-\w, |--[\w-]+, )?(--[\w-]+)(?:  |$)", text))
         commands = set(re.findall(r"(?m)^  ([a-z][\w-]*)", text.partition("Commands:\n")[2].partition("\n\n")[0]))

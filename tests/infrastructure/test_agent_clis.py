@@ -22,6 +22,8 @@ READY = {
     "copilot": "/ commands",
     "opencode": "ctrl+p commands",
     "gemini": "Type your message",
+    "qwen": "Type your message",
+    "pi": "(auto)",
 }
 PERMISSION = {
     "claude": "Do you want to proceed?",
@@ -29,6 +31,8 @@ PERMISSION = {
     "copilot": "Do you want to run this command?",
     "opencode": "Permission required",
     "gemini": "Allow execution",
+    "qwen": "Allow execution",
+    "pi": "Run this command?",
 }
 # Gemini takes an Enter that closely follows a paste as part of it, and shows no sign of when that stops.
 PASTE_GAP_SECONDS = 0.5

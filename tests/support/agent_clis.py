@@ -15,6 +15,8 @@ PACKAGES = {
     "copilot": "@github/copilot@1.0.102",
     "opencode": "opencode-ai@1.19.5",
     "gemini": "@google/gemini-cli@0.72.0",
+    "qwen": "@qwen-code/qwen-code@0.24.4",
+    "pi": "@mariozechner/pi-coding-agent@0.73.1",
 }
 AGENTS = tuple(PACKAGES)
 MADE_UP_KEY = "made-up"
@@ -144,4 +146,56 @@ def _gemini(url):
     return {".gemini/settings.json": json.dumps(settings)}, env, ["--model", "gemini-2.5-flash"]
 
 
-SETUPS = {"claude": _claude, "codex": _codex, "copilot": _copilot, "opencode": _opencode, "gemini": _gemini}
+def _qwen(url):
+    settings = {
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "security": {"auth": {"selectedType": "openai"}},
+        "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+        "model": {"generationConfig": {"maxRetries": 0, "contextWindowSize": 2_000_000}},
+        "permissions": {"allow": ["Agent"]},
+        "tools": {"approvalMode": "default", "useRipgrep": False},
+    }
+    env = {"OPENAI_API_KEY": MADE_UP_KEY, "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_MODEL": "mock"}
+    return {".qwen/settings.json": json.dumps(settings)}, env, []
+
+
+# pi itself asks nothing. Its users add that with extensions like this one.
+_PI_ASKING = """\
+export default function (pi) {
+  pi.on("tool_call", async ({ toolName, input }, ctx) => {
+    if (toolName !== "bash" || !ctx.hasUI || (await ctx.ui.confirm("Run this command?", input.command))) return
+    return { block: true, reason: "refused" }
+  })
+  pi.registerTool({
+    name: "question", label: "Question", description: "Ask the user", parameters: { type: "object", properties: {} },
+    async execute(id, { questions: [{ question, options }] }, signal, update, ctx) {
+      const chosen = await ctx.ui.select(question, options.map((option) => option.label), { signal })
+      return { content: [{ type: "text", text: chosen ?? "no answer" }], details: {} }
+    },
+  })
+}
+"""
+
+
+def _pi(url):
+    provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": MADE_UP_KEY, "models": [{"id": "mock"}]}
+    retry = {"maxRetries": 1, "baseDelayMs": 200, "provider": {"maxRetries": 0}}
+    files = {
+        ".pi/agent/models.json": json.dumps({"providers": {"mock": provider}}),
+        ".pi/agent/settings.json": json.dumps({"defaultProvider": "mock", "defaultModel": "mock", "retry": retry}),
+        ".pi/agent/extensions/asking.js": _PI_ASKING,
+    }
+    return files, {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}, []
+
+
+SETUPS = {
+    "claude": _claude,
+    "codex": _codex,
+    "copilot": _copilot,
+    "opencode": _opencode,
+    "gemini": _gemini,
+    "qwen": _qwen,
+    "pi": _pi,
+}

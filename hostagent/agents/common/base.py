@@ -137,13 +137,12 @@ class Agent:
     settle_after_resume: float = declared(0)  # seconds from ready until a prompt is safe
 
     def declared_values(self) -> Mapping[str, Any]:
-        if os.path.exists(self.declaration.path):
-            self.need_valid()
+        self.need_valid()
         return self.declaration.values
 
     def need_valid(self) -> None:
         """Raise the mistakes in the agent's declaration."""
-        if os.path.exists(self.declaration.path) and (trouble := self.declaration.trouble):
+        if trouble := self.declaration.trouble:
             raise trouble
 
     def home(self, env: Mapping[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""One mock model for all five agents, and the means for a test to watch and steer it.
+"""One mock model for all the agents, and the means for a test to watch and steer it.
 
 Turn number N is answered with "REPLY-N", and a tool's result with "TOOL-DONE-N". Directives in the newest user
 prompt change the answer:

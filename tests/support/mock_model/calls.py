@@ -11,6 +11,7 @@ QUESTION = {
 CODEX_TOOLS = {"exec", "exec_command"}
 ASK_ARGUMENTS = {
     "AskUserQuestion": {"questions": [{**QUESTION, "multiSelect": False}]},
+    "ask_user_question": {"questions": [{**QUESTION, "multiSelect": False}]},
     "question": {"questions": [QUESTION]},
 }
 
@@ -43,7 +44,7 @@ def background(command, tools, body):
         "Bash": {"run_in_background": True},
         "exec_command": {"yield_time_ms": 250},
         "run_shell_command": {"is_background": True},
-        # Copilot's has modes. OpenCode's has the same name, and no way but the shell's.
+        # Copilot's has modes. OpenCode's and pi's have the same name, and no way but the shell's.
         "bash": {"mode": "async"} if "read_bash" in tools else {"command": f"{command} >/dev/null 2>&1 &"},
     }
     return name, arguments | ways[name]
@@ -59,8 +60,8 @@ def delegate(tools, directive):
         return "collaboration.spawn_agent", {"task_name": "mock", "message": prompt, "fork_turns": "none"}
     if "invoke_agent" in tools:
         return "invoke_agent", {"agent_name": "generalist", "prompt": prompt}
-    if "Agent" in tools:
-        return "Agent", {**task, "subagent_type": "general-purpose", "run_in_background": background}
+    if name := next((x for x in ("Agent", "agent") if x in tools), None):
+        return name, {**task, "subagent_type": "general-purpose", "run_in_background": background}
     if "read_bash" in tools:
         mode = "background" if background else "sync"
         return "task", {**task, "name": "mock", "agent_type": "general-purpose", "mode": mode}

@@ -38,10 +38,6 @@ class Generic(Agent):
         """Return the last valid values, so that a mistake in the file does not blind hostagent to a live run."""
         return self.declaration.values
 
-    def need_valid(self) -> None:
-        if trouble := self.declaration.trouble:
-            raise trouble
-
     def plan(self, launch: Launch) -> Plan:
         self.need_valid()
         ours, conversation = self.launch.arguments(launch), launch.conversation

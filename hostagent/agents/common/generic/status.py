@@ -9,12 +9,14 @@ from typing import NamedTuple
 from hostagent.agents.common import marks
 from hostagent.agents.common.base import Place
 from hostagent.agents.common.declarations import Regex
-from hostagent.agents.common.failures import one_line
+from hostagent.agents.common.failures import failure, one_line
 from hostagent.host import processes
 from hostagent.model.observation import Screen, Signal
 
 # If the screen cannot be read, a tentative end stands once the user's own hooks have had this long.
 _HOOK_TIMEOUT = 60.0
+# An agent may sit out a usage limit inside its turn. A shorter wait than this is an ordinary retry.
+_LIMIT_FROM = 15.0
 
 
 class Signs(NamedTuple):
@@ -22,7 +24,9 @@ class Signs(NamedTuple):
 
     working: Regex = ""
     cancelled: Regex = ""
+    failed: Regex = ""  # the first group is the error
     rejected: Regex = ""  # one of the user's hooks has refused the prompt; the first group is the reason
+    returns_prompt: bool = False  # a cancellation before the first word only puts the prompt back in the input box
 
     def find(self, pattern: str, screen: Screen) -> re.Match[str] | None:
         return re.search(pattern, f"{screen.title}\n{screen.text}", re.M) if pattern else None
@@ -35,6 +39,8 @@ def read(found: Iterator[Signal], place: Place, signs: Signs) -> Signal | None:
     user's hooks may prolong the turn after an answer.
     """
     newest = next(found, None)
+    if place.offered and newest and newest.kind == "prompt" and marks.wall(newest) >= place.turn_wall - marks.TICK:
+        return Signal("accepted", written_wall=newest.written_wall)  # it is written once the hooks have let it pass
     every = itertools.chain([newest] if newest else [], found)
     firm = (Signal("busy", written_wall=x.written_wall) if x.tentative else x for x in every)
     news = marks.news(firm, place)
@@ -51,6 +57,9 @@ def _end_at_rest(newest: Signal | None, place: Place, signs: Signs) -> Signal | 
     quiet = abs(now - max(marks.wall(newest), place.heard_wall, place.turn_wall))
     if not place.stopping and quiet < marks.LAG:  # a hook may be on its way
         return None
+    last = newest if marks.wall(newest) >= max(place.turn_wall, place.started_wall) else None
+    if last and last.block == "limit" and quiet > _LIMIT_FROM:
+        return last._replace(tentative=False, written_wall=now)
     kind, screen = place.look() if place.look and signs.working else ("unknown", None)
     if not (screen and kind in ("empty", "draft")):
         timed_out = place.stopping and quiet > (_HOOK_TIMEOUT if signs.working else marks.LAG)
@@ -61,9 +70,11 @@ def _end_at_rest(newest: Signal | None, place: Place, signs: Signs) -> Signal | 
         return Signal("done", written_wall=now)
     if place.offered and (refusal := signs.find(signs.rejected, screen)):
         return Signal("rejected", error=one_line("".join(refusal.groups("")[:1])), written_wall=now)
-    last = newest if marks.wall(newest) >= max(place.turn_wall, place.started_wall) else None
-    if signs.find(signs.cancelled, screen):
+    is_back = signs.returns_prompt and kind == "draft" and last and last.kind == "prompt"
+    if is_back or signs.find(signs.cancelled, screen):
         return Signal("cancelled", written_wall=now)
     if last and last.tentative and marks.is_end(last):
         return last._replace(tentative=False, written_wall=now)
+    if error := signs.find(signs.failed, screen):
+        return failure(None, "".join(error.groups("")[:1]), now)._replace(written_wall=now)
     return Signal("idle")  # without a time this waits long, because an agent that draws a long prompt seems to rest
