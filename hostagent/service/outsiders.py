@@ -96,9 +96,7 @@ def _describe(paths: Paths, family: Sequence[Process]) -> Outsider | None:
 def find(paths: Paths) -> list[Outsider]:
     interactive = (
         family
-        for family in _families(
-            [name for name in agents.names() if not agents.agent(name).declaration.trouble]
-        )
+        for family in _families([name for name in agents.names() if not agents.agent(name).declaration.trouble])
         if arguments.is_interactive(agents.agent(family[0].agent), family[0].argv[1:])
     )
     return [found for family in interactive if (found := _describe(paths, family))]

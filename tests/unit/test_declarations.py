@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 
 import pytest
 from hypothesis import given
@@ -115,12 +114,13 @@ def test_a_field_is_found(field, expected):
         ("done", "cancelled", {}, "cancelled"),
         ("busy", "", {}, "idle"),
         ("busy", "", {"stopping": True}, "done"),
-        ("busy", "refused: no", {"offered": True, "turn_wall": time.time() - 5}, "rejected"),
+        ("busy", "refused: no", {"offered": True, "turn_wall": 2000}, "rejected"),
+        ("busy", "error: 500", {}, "failed"),
         ("done", "", {"look": None}, None),
     ],
 )
 def test_a_tentative_end_counts_only_once_the_agent_rests(newest, shown, state, expected):
-    signs = status.Signs("working", "cancelled", "refused: (.*)")
+    signs = status.Signs("working", "cancelled", failed="error: (.*)", rejected="refused: (.*)")
     mark = Signal(newest, tentative=newest != "busy", written_wall=1000)
     place = Place("", "", "id", in_turn=True, busy=True, look=lambda: ("empty", Screen(shown, shown)))._replace(**state)
     found = status.read(iter([mark]), place, signs)

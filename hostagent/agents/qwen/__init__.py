@@ -49,8 +49,10 @@ class Qwen(Generic):
         return super().complete(signal, place)
 
     def as_text(self, prompt: str) -> str:
-        """Begin with a control character that Qwen drops. A paste of file names alone would become @ references."""
-        return f"\x85{super().as_text(prompt)}"
+        """Put a zero-width space before what may be file names alone. Pasted, those would become @ references."""
+        words = prompt.split()
+        may_be_names = all(re.search(r"[./\\]", x) for x in words) or (len(words) == 1 and not prompt.islower())
+        return "\u200b" * may_be_names + super().as_text(prompt)
 
     def channel(self, place: Place, folder: str) -> "Channel | None":
         from hostagent.agents.qwen.channel import QwenChannel
