@@ -229,7 +229,7 @@ def test_a_hook_answers_once_and_does_nothing_outside_hostagent(tmp_path):
 
 MAY_SKIP = "--allow-dangerously-skip-permissions"
 MODES = [
-    (claude, "--dangerously-skip-permissions", "plan", f"--permission-mode plan {MAY_SKIP}"),
+    (claude, "--dangerously-skip-permissions", "plan", "--permission-mode plan"),
     (claude, "--permission-mode=bypassPermissions", "default", f"--permission-mode default {MAY_SKIP}"),
     (claude, "--permission-mode plan --verbose", "acceptEdits", "--permission-mode acceptEdits --verbose"),
     (claude, "--permission-mode plan", "bypassPermissions", "--permission-mode plan"),
