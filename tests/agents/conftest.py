@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.agents.rig import Rig
@@ -26,3 +28,7 @@ def rig(agent, channel, machine):
         made.channel = channel
         yield made
         print(made.describe())
+        # Codex keeps its real socket in a folder under /tmp, and a machine that is killed leaves it there.
+        for socket in [link.resolve() for link in Path(machine.paths.runs).glob("*/server.sock")]:
+            for path in (socket, socket.with_suffix(".lock")):
+                path.unlink(missing_ok=True)

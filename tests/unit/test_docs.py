@@ -7,6 +7,7 @@ from typing import get_args
 
 import pytest
 
+from hostagent import agents
 from hostagent.cli import verbs
 from hostagent.config import settings_file
 from hostagent.model.debts import DebtKind
@@ -105,7 +106,8 @@ def test_links_lead_somewhere(path):
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings], anchor
 
 
-def test_the_manuals_commands_parse():
+def test_the_manuals_commands_parse(monkeypatch):
+    monkeypatch.setattr(agents, "own_files", lambda: ["acme.yaml"])  # the manual declares it
     blocks = (block for path in PAGES for block in re.findall(r"(?s)```sh\n(.*?)```", path.read_text()))
     commands = [x for block in blocks for x in re.findall(r"(?m)^ *hostagent (.*)", block.replace("\\\n", " "))]
     assert len(commands) > 30
