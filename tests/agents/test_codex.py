@@ -41,7 +41,9 @@ for line in sys.stdin:
 
 
 def call(tool, **arguments):
-    return f"[[call {tool} {json.dumps(arguments)} ]]"
+    """Return the mock's directive to call a tool. One among the arguments is hidden from the mock until later."""
+    text = json.dumps(arguments).replace("[[", r"\u005b[").replace("]]", r"]\u005d")
+    return f"[[call {tool} {text} ]]"
 
 
 def in_sandbox(rig, command):
@@ -168,6 +170,18 @@ def test_every_kind_of_question_is_answered_and_every_tool_is_heard(rig):
     machine.cli("answer", NAME, "--question", question["id"], "--allow")
     rig.wait(lambda status: [lease["key"] for lease in status["leases"]] == [gh.KEY])
     assert not (machine.work / "no").exists()
+
+
+def test_a_subagents_dialog_is_seen_after_its_parents_turn_and_closes_when_it_is_answered(rig):
+    rig.start()
+    for name, how in (("allowed", "--allow"), ("denied", "--deny")):
+        task = {"task_name": name, "message": f"[[tool touch {name}]]", "fork_turns": "none"}
+        rig.send(call("collaboration.spawn_agent", **task))
+        rig.wait(lambda status: status["question"] and status["question"]["kind"] == "permission")
+        rig.machine.cli("answer", NAME, how)
+        rig.shows("empty")
+        rig.wait(state="idle", question=None, debts=[])
+    assert [path.name for path in rig.machine.work.glob("*ed")] == ["allowed"]
 
 
 @on_both

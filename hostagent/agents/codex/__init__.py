@@ -1,6 +1,7 @@
 """OpenAI Codex CLI."""
 
 import re
+import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -41,8 +42,10 @@ class Codex(Agent):
         if place.look and (place.busy or place.background) and (shown := place.look())[0] == "dialog":
             from hostagent.agents.codex import channel
 
-            if asked := channel.read_dialog(place, shown[1].text):
-                return asked
+            question = channel.read_question(place, shown[1].text)
+            # A subagent can ask after its parent's turn has ended, when nothing else reads the screen.
+            if question := question or (None if place.busy else self.read_question(shown[1])):
+                return Signal("dialog", question=question, written_wall=time.time())
         return reports.read_status(place)
 
     def last_progress(self, place: Place) -> float:

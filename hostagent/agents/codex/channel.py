@@ -14,14 +14,18 @@ from hostagent.agents.common.channel import Channel
 from hostagent.host import processes
 from hostagent.model.answers import Answer
 from hostagent.model.errors import HostagentError
-from hostagent.model.observation import Signal
 from hostagent.model.questions import Question
 
 if TYPE_CHECKING:
     from hostagent.agents.codex.server import Connection, Message
 
+# The app-server lists a conversation within this time of locking it.
+LOADING = 5.0
+
 
 class AppServer(Channel):
+    """A subagent's dialog is left to keys. The terminal interface would keep showing it after any other answer."""
+
     def __init__(self, folder: str) -> None:
         self._folder = folder
 
@@ -56,20 +60,18 @@ class AppServer(Channel):
             server.call("turn/start", threadId=_shown(server), input=[{"type": "text", "text": text}])
 
     def interrupt(self) -> None:
-        from hostagent.agents.codex.server import RefusedError, is_conversation
+        from hostagent.agents.codex.server import RefusedError
 
         with self._connect() as server:
-            for thread in server.threads():
-                if (is_conversation(thread) or thread["status"].get("activeFlags")) and (
-                    turn := server.open_turn(thread)
-                ):
+            for thread in server.conversations():
+                if turn := server.open_turn(thread):
                     with contextlib.suppress(RefusedError):  # the turn has just ended
                         server.call("turn/interrupt", threadId=thread["id"], turnId=turn["id"])
 
     def question(self) -> Question | None:
-        """Return the oldest open question, which is the one on the screen."""
+        """Return the oldest open question, which is the one on the screen, unless a subagent asks one."""
         with self._connect() as server:
-            for request in server.requests()[:1]:
+            for request in [] if server.subagent_asks() else server.requests()[:1]:
                 edited = _edited(server, request["params"]) if request["method"] == requests.EDIT else ""
                 return requests.question(request, edited)
         return None
@@ -85,19 +87,18 @@ class AppServer(Channel):
             if answer.verdict == "deny" and answer.text:
                 # A denial has no room for a reason. Input that waits reaches the model together with the denial.
                 reason = [{"type": "text", "text": answer.text}]
-                with contextlib.suppress(RefusedError):  # a subagent takes no input
+                with contextlib.suppress(RefusedError):  # the turn has just ended
                     server.call("turn/steer", threadId=asked["threadId"], expectedTurnId=asked["turnId"], input=reason)
             server.respond(request, result)
         return True
 
 
-def read_dialog(place: Place, screen: str) -> Signal | None:
+def read_question(place: Place, screen: str) -> Question | None:
     """Return the question behind a dialog on the screen, if the run has an app-server. No hook names a request."""
     folder = processes.environment(place.pid).get("HOSTAGENT_RUN") if place.pid else None
     if folder and os.path.exists(f"{folder}/connected"):
         with contextlib.suppress(HostagentError):  # the screen is then read instead
-            if question := _question(folder, screen, reports.last_progress(place), place.heard_wall):
-                return Signal("dialog", question=question, written_wall=time.time())
+            return _question(folder, screen, reports.last_progress(place), place.heard_wall)
     return None
 
 
@@ -109,9 +110,9 @@ def _question(folder: str, *_state: object) -> Question | None:
 
 def _shown(server: "Connection") -> str:
     """Return the conversation that the terminal shows. One that it has left is unloaded as soon as that is idle."""
-    from hostagent.agents.codex.server import is_conversation
-
-    found = [thread["id"] for thread in server.threads() if is_conversation(thread)]
+    deadline = time.monotonic() + LOADING
+    while not (found := [thread["id"] for thread in server.conversations()]) and time.monotonic() < deadline:
+        time.sleep(0.05)
     if len(found) != 1:
         raise HostagentError(f"Codex has {len(found)} conversations open", "send the prompt again")
     return str(found[0])

@@ -52,12 +52,18 @@ class Connection:
         return dict(message["result"])
 
     def threads(self) -> list[Message]:
-        """Return the conversations that are loaded, and those of subagents after them."""
+        """Return the threads that are loaded."""
         found = []
         for thread in self.call("thread/loaded/list")["data"]:
             with contextlib.suppress(RefusedError):  # it has just been unloaded
                 found.append(self.call("thread/read", threadId=thread)["thread"])
-        return sorted(found, key=lambda thread: not is_conversation(thread))
+        return found
+
+    def conversations(self) -> list[Message]:
+        return list(filter(_is_conversation, self.threads()))
+
+    def subagent_asks(self) -> bool:
+        return any(x["status"].get("activeFlags") and not _is_conversation(x) for x in self.threads())
 
     def open_turn(self, thread: Message) -> Message | None:
         if thread["status"]["type"] != "active":
@@ -67,7 +73,7 @@ class Connection:
 
     def requests(self) -> list[Message]:
         """Return the requests that wait for a person, oldest first. A new subscriber to a thread is sent them again."""
-        for thread in self.threads():
+        for thread in self.conversations():
             # The requests follow the answer to a subscription, and precede the answer to the next one.
             for _ in range(2 if thread["status"].get("activeFlags") else 0):
                 self.call("thread/resume", threadId=thread["id"], excludeTurns=True)
@@ -80,7 +86,7 @@ class Connection:
             self._receive()
 
 
-def is_conversation(thread: Message) -> bool:
+def _is_conversation(thread: Message) -> bool:
     """Return whether a thread is a person's, and not a subagent's or one that makes up a title."""
     return thread["source"] in ("cli", "vscode") and not thread["ephemeral"] and not thread.get("parentThreadId")
 
