@@ -132,7 +132,6 @@ def test_no_prompt_passes_a_question_of_trust(rig):
     config.write_text(config.read_text().replace("sha256:", "sha256:0"))
     rig.add("--prompt", "the brief", "--no-wait", trust=False)
     for dialog, keys in (("Trust this folder?", ["Enter"]), ("Hooks need review", ["3"])):
-        rig.sees(dialog)
         asked(rig, dialog)
         assert not rig.model.turns()
         rig.press(*keys)
