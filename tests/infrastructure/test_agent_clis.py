@@ -141,7 +141,8 @@ def test_agents_run_in_a_box_as_its_user():
         model = mock_model.serve_in(box)
         for agent, package in agent_clis.PACKAGES.items():
             launch = agent_clis.prepare(agent, DEV_HOME, box=box)
-            assert package.rpartition("@")[2] in box.user(agent, "--version", env=launch.env).stdout
+            shown = box.user(agent, "--version", env=launch.env)
+            assert package.rpartition("@")[2] in (shown.stderr if agent == "pi" else shown.stdout)
         launch = agent_clis.prepare("claude", DEV_HOME, box=box)
         assert box.user("claude", "--print", "hello", env=launch.env).stdout.strip() == "REPLY-1"
         assert [turn.prompt for turn in model.turns()] == ["hello"]

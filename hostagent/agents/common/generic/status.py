@@ -55,7 +55,10 @@ def _end_at_rest(newest: Signal | None, place: Place, signs: Signs) -> Signal | 
     """Return how a turn has ended that has no firm end, once the screen shows that the agent rests."""
     now = time.time()
     quiet = abs(now - max(marks.wall(newest), place.heard_wall, place.turn_wall))
-    if not place.stopping and quiet < marks.LAG:  # a hook may be on its way
+    # A hook may be on its way, and the screen may not show the turn yet. Only a cancellation is believed that soon,
+    # and only after a later hook than the prompt's, because `interrupt` would otherwise press its key again.
+    is_early = not place.stopping and quiet < marks.LAG
+    if is_early and (place.offered or place.heard_wall <= place.turn_wall):
         return None
     last = newest if marks.wall(newest) >= max(place.turn_wall, place.started_wall) else None
     if last and last.block == "limit" and quiet > _LIMIT_FROM:
@@ -73,6 +76,8 @@ def _end_at_rest(newest: Signal | None, place: Place, signs: Signs) -> Signal | 
     is_back = signs.returns_prompt and kind == "draft" and last and last.kind == "prompt"
     if is_back or signs.find(signs.cancelled, screen):
         return Signal("cancelled", written_wall=now)
+    if is_early and not (last and last.kind == "cancelled"):
+        return None
     if last and last.tentative and marks.is_end(last):
         return last._replace(tentative=False, written_wall=now)
     if error := signs.find(signs.failed, screen):
