@@ -1,15 +1,19 @@
 // hostagent's extension for Copilot. It carries out the orders of the native channel.
 // It asks for no handler of permissions, because Copilot would then stop at a dialog of consent at each start.
 
-import { createHash } from "node:crypto"
+import { createHash, randomUUID } from "node:crypto"
+import { mkdirSync, writeFileSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import { joinSession } from "@github/copilot-sdk/extension"
 import { GONE, report, serve } from "./channel.mjs"
 
 const PATIENCE_MS = 10_000
+const LARGEST_INLINE_BYTES = 50_000
 const LEAVES_CONVERSATION = /^\/(clear|reset|new|resume|continue|fork|branch|worktree)\b/
 
 const session = await joinSession()
+// An extension's session has no method that tells which conversation is on the screen, so the protocol is used.
+const onScreen = () => session.connection.sendRequest("session.getForeground", {})
 let stop = null // set while orders are taken
 let settle = () => {} // ends the wait for a command
 const forms = new Map() // the open questions, by the handle that questions.py gives them
@@ -80,6 +84,19 @@ async function interrupt() {
   }
 }
 
+// A large prompt could overflow the model's context. It is saved and named, as the input box does with a large paste.
+async function prompt({ text }) {
+  const bytes = Buffer.byteLength(text)
+  if (bytes <= LARGEST_INLINE_BYTES) return session.send({ prompt: text })
+  const folder = `${(await onScreen()).workspacePath}/files`
+  const path = `${folder}/paste-${randomUUID()}.txt`
+  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  writeFileSync(path, text, { mode: 0o600 })
+  const file = path.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`)
+  const about = `size="${(bytes / 1024).toFixed(1)} KB" lines="${text.split("\n").length}"`
+  return session.send({ prompt: `<pasted_content file="${file}" ${about} />` })
+}
+
 // A command that leaves the conversation is waited for, so that the next prompt cannot reach the old one.
 async function command({ text }) {
   const settled = new Promise((resolve) => setTimeout((settle = resolve), PATIENCE_MS))
@@ -92,14 +109,13 @@ async function command({ text }) {
 function follow(foreground) {
   if (foreground === Boolean(stop)) return
   stop?.()
-  stop = foreground ? serve({ prompt: ({ text }) => session.send({ prompt: text }), command, interrupt, answer }) : null
+  stop = foreground ? serve({ prompt, command, interrupt, answer }) : null
   settle()
   report("extension") // it only wakes the watchdog
 }
 
 session.on("command.completed", () => settle())
-// An extension's session has no method for these two messages of the protocol.
 session.connection.onNotification("session.lifecycle", ({ type, sessionId }) => {
   if (type === "session.foreground") follow(sessionId === session.sessionId)
 })
-follow((await session.connection.sendRequest("session.getForeground", {})).sessionId === session.sessionId)
+follow((await onScreen()).sessionId === session.sessionId)
