@@ -84,6 +84,17 @@ def test_a_mode_that_nobody_saw_before_a_power_cut_does_not_come_back_wider(rig)
     assert rig.backend.read_mode(Screen(*unstyle(rig.screen()))) == "plan"
 
 
+@pytest.mark.parametrize("agent", BYPASS, indirect=True)
+def test_bypassing_ends_when_it_is_taken_out_of_the_arguments(rig):
+    usual = rig.args
+    start_bypassing(rig)
+    rig.machine.cli("set", NAME, "--", *usual)
+    rig.machine.cli("restart", NAME)
+    rig.send("[[tool touch asked]]")
+    rig.wait(state="blocked", reason="dialog")
+    assert not (rig.machine.work / "asked").exists()
+
+
 def works_in(rig):
     rig.send("[[tool pwd]]", "--reply")
     return rig.model.tool_results()[-1].prompt.strip()

@@ -63,6 +63,18 @@ def _is_wider(words: Words, last: Mapping[str, Any]) -> bool:
     return any(is_lacking and re.search(pattern, given) for pattern, is_lacking in lacking.items())
 
 
+def _as_configured(home: str, last: Mapping[str, Any]) -> list[str]:
+    """Return the settings that take from a conversation what only its earlier arguments had allowed."""
+    top = re.split(r"(?m)^\s*\[", processes.read(f"{home}/config.toml"))[0]
+    given = dict(re.findall(r"""(?m)^\s*(\w+)\s*=\s*["']([\w:-]+)""", top))
+    approval = given.get("approval_policy", "on-request")
+    key = "default_permissions" if "default_permissions" in given else "sandbox_mode"
+    sandbox = given.get(key, "workspace-write")
+    asks_less = last.get("approval_policy") == "never" != approval
+    is_unconfined = last.get("permission_profile") == {"type": "disabled"} and "danger-full-access" not in sandbox
+    return [f'approval_policy="{approval}"', f'{key}="{sandbox}"'] if asks_less or is_unconfined else []
+
+
 def kept(launch: Launch, words: Words, last: Mapping[str, Any]) -> tuple[Words, bool]:
     """Return the words for this run, and whether a model answers the requests for permission.
 
@@ -79,6 +91,8 @@ def kept(launch: Launch, words: Words, last: Mapping[str, Any]) -> tuple[Words, 
             f'approvals_reviewer="{reviewer}"',
         ]
         return rest._replace(settings=[*rest.settings, *chosen]), reviewer != "user"
+    if launch.mode is None and last and words == words.without_permissions():
+        words = words._replace(settings=[*words.settings, *_as_configured(launch.home, last)])
     settings = "\n".join([processes.read(f"{launch.home}/config.toml"), *launch.args])
     is_set = re.search(r"(?m)^approvals_reviewer *= *\W?(auto_review|guardian)", settings)
     return words, "--approve-for-me" in launch.args or bool(is_set)
