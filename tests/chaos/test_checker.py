@@ -48,7 +48,7 @@ SABOTAGES = {
         "lost: receipt k of a is gone",
         SEND,
         "hostagent/service/prompts.py",
-        "_queue = lambda context, seen, wanted: wanted",
+        "_queue = lambda context, seen, wanted: (wanted, None)",
     ),
     "the store is not synced": Sabotage(
         "lost: session a is gone",
@@ -106,7 +106,7 @@ SABOTAGES = {
         "dialog: .*brief-a",
         [],
         "hostagent/policy/screens.py",
-        "classify = lambda screen, _: 'empty' if screen.text else 'blank'",
+        "classify = lambda screen, *_, **__: 'empty' if screen.text else 'blank'",
         behaviour=(("then_screen", "Enter to confirm"),),
     ),
     "a crash leaves no outcome": Sabotage(

@@ -25,7 +25,8 @@ _EXTENSION = "plugin/extensions/hostagent"
 def plan(launch: Launch, events: Sequence[str], allow_all: Sequence[str], allow_some: Sequence[str]) -> Plan:
     if launch.conversation:
         _remove_stale_locks(reports.folder(launch.home, launch.conversation))
-        if launch.mode == UNSEEN:
+        is_granted = without(launch.args, allow_all) != list(launch.args) or launch.env.get("COPILOT_ALLOW_ALL")
+        if launch.mode == UNSEEN or (launch.mode is None and not is_granted):  # None follows a change of arguments
             _end_allow_all(launch)
     commands = {event: hook_command(event) for event in events}
     commands["sessionStart"] = answering_hook_command("sessionStart")
