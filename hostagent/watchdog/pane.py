@@ -17,6 +17,9 @@ from hostagent.service.context import Context
 CURSOR_PAUSE = 0.03
 # Terminal programs take an Enter that follows a paste too closely for part of it.
 BEFORE_ENTER = 0.16
+# One that is drawing everything again for a new size notices later that the paste is over.
+AFTER_RESIZE = 1.0
+_SHAPE = "#{?session_last_attached,#{session_last_attached} #{session_attached} #{pane_width}x#{pane_height},}"
 # An agent has drawn what a key does within this time.
 REDRAW = 2.0
 
@@ -38,6 +41,7 @@ class Pane:
         self._mode_read: int | None = None  # how much output there had been when the mode was last read
         self._awaits_pause = False
         self._awaited_question = 0
+        self._shape = ""  # the pane's clients and size at the last paste; empty until a client has come
         self._run = record.run
         self._home = record.conversation.home
         self.token = self._rundir.token
@@ -152,7 +156,8 @@ class Pane:
         """
         with self._own_command():
             self._tmux.paste(text)
-        shown, pause = False, 0.005
+            shape, self._shape = self._shape, self._tmux.ask(_SHAPE)
+        shown, pause, before_enter = False, 0.005, BEFORE_ENTER if shape == self._shape else AFTER_RESIZE
         while time.monotonic() < deadline and self._rundir.program():
             takes_input = shown and self.takes_input(self._own_word())
             kind, _ = self.look(afresh=shown)
@@ -163,7 +168,7 @@ class Pane:
                     self._tmux.press(self._agent.submit_keys(self._home))
                 return self._await_command(deadline) if is_command else None
             shown, pause = kind == "draft", min(pause * 1.5, 0.5)
-            time.sleep(BEFORE_ENTER if shown else pause)
+            time.sleep(before_enter if shown else pause)
         return "Enter was not pressed, because the text was not seen waiting in an idle input box"
 
     def _await_command(self, deadline: float) -> str | None:
