@@ -59,6 +59,15 @@ def locked(folder: str, patience: float = 2) -> Iterator[None]:
         os.close(descriptor)
 
 
+def stamp(path: str) -> str:
+    """Return a text that changes whenever the file does, or comes or goes."""
+    try:
+        found = os.stat(path)
+    except OSError as error:
+        return f" {error.errno}"
+    return f" {found.st_ino}:{found.st_size}:{found.st_ctime_ns}"
+
+
 def changed_wall(path: str) -> float:
     """Return when a file was last written, or 0 if the file cannot be seen."""
     try:

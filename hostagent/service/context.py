@@ -67,7 +67,7 @@ class Context:
         The store keeps the last valid settings. That spares most processes the YAML parser, and a mistake in a file
         cannot turn back on what the user has turned off.
         """
-        stamp = __version__ + "".join(map(_stamp, self.paths.settings))
+        stamp = __version__ + "".join(map(files.stamp, self.paths.settings))
         if stamp == self._settings_stamp:
             return
         kept_stamp, fields = json.loads(self.db.query("SELECT settings FROM host")[0][0] or '["", {}]')
@@ -200,11 +200,3 @@ def _priority(event: Event) -> int:
         return journal.ERROR
     crashed = event.kind == "ended" and event.text.startswith(("died", "oom", "vanished"))
     return journal.WARNING if crashed or event.kind in ("alarm", "adopted", "notify-failed") else journal.INFO
-
-
-def _stamp(path: str) -> str:
-    try:
-        found = os.stat(path)
-    except OSError as error:
-        return f" {error.errno}"
-    return f" {found.st_ino}:{found.st_size}:{found.st_ctime_ns}"

@@ -82,7 +82,7 @@ SABOTAGES = {
     ),
     "a repeated id is sent again": Sabotage(
         "twice: prompt k was handed over 2 times",
-        [AUDIT, step("verbs", "a", *[plan.send("a", "k", "--no-wait")] * 2)],
+        [AUDIT, step("verbs", "a", *[plan.send("a", "k")] * 2)],
         "hostagent/service/prompts.py",
         "_queue = lambda context, seen, wanted, real=_queue: real(context, seen, wanted._replace(key=None))",
     ),

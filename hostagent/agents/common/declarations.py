@@ -66,11 +66,7 @@ class Declaration:
 
 def stamp(path: str) -> str:
     """Return a text that changes whenever the file does, or the code that checks it."""
-    try:
-        found = os.stat(path)
-    except OSError as error:
-        return f"{path} {error.errno}"
-    return f"{path} {__version__} {found.st_ino}:{found.st_size}:{found.st_ctime_ns}"
+    return f"{path} {__version__}{files.stamp(path)}"
 
 
 class _Attribute:
