@@ -50,7 +50,7 @@ def test_a_hung_turn_is_stalled_and_gives_up_its_place(machine, how):
 
 def test_a_long_turn_that_streams_is_not_stalled(machine):
     machine.configure("stalled_after: 3s")
-    machine.agent("api", "--lease", "pr-1")
+    machine.agent("api")
     machine.cli("send", "api", "--reply", "[[slow 7]]")
     assert machine.events("api", "alarm") == []
 
@@ -107,11 +107,12 @@ def test_a_nudge_that_the_users_hook_rejects_leaves_the_work_owed(machine):
 
 
 def test_a_prompt_behind_a_stray_key_becomes_a_persons_move(machine):
-    machine.configure("prompts: {held_after: 1s}")
     machine.agent("api")
     machine.type("api", "x", enter=False)
     until(lambda: "❯ x" in machine.screen("api"), "the draft")
     machine.cli("send", "api", "deploy", "--any-run", "--no-wait")
+    machine.event("api", "waiting", "draft")
+    machine.configure("prompts: {held_after: 1s}")
     assert "draft" in machine.event("api", "alarm", "prompt-held")
     assert [(debts(x), x["needs"]) for x in machine.json("ls", "--needs-me")] == [
         ([("prompt", "person")], ["prompt held"])

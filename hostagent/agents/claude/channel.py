@@ -1,28 +1,23 @@
 """Claude Code's native channel, which mod.js serves."""
 
 import re
-import time
 
 from hostagent.agents.common.base import Place
 from hostagent.agents.common.channel import FifoChannel
 from hostagent.host import processes
 
-# The mod opens a moment after Claude Code has said that it is ready. Nothing tells that mods are off.
-_OPENS_WITHIN = 3.0
 _AFTER_ESC = "after a person's Esc, Claude Code takes only a typed prompt"
 _CLASSIFIED = "in auto and plan mode, only a typed prompt counts as the user's own words"
 
 
 class ModChannel(FifoChannel):
+    """A prompt does not wait for the mod to open, because nothing tells that mods are off."""
+
     runs_commands = True
 
     def __init__(self, place: Place, folder: str) -> None:
         super().__init__(folder)
-        self._heard_wall = max(place.started_wall, place.heard_wall)
         self.interrupts = place.in_turn  # only keys end other work, such as /compact
-
-    def is_coming(self) -> bool:
-        return time.time() - self._heard_wall < _OPENS_WITHIN
 
     def typing_reason(self) -> str | None:
         said = processes.read(f"{self.folder}/channel.typing")
