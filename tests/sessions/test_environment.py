@@ -108,7 +108,7 @@ def test_values_are_never_shown_an_env_file_is_never_copied_and_rm_erases(machin
     machine.write(machine.work / "secrets.env", "FROM_FILE=first-in-file\n")
     env = {"ANTHROPIC_AUTH_TOKEN": "hidden-token", "NAMED": "hidden-named"}
     added = machine.cli("add", "api", "--agent", "claude", "--env", "NAMED", "--env-file", "secrets.env", env=env)
-    assert "ANTHROPIC_AUTH_TOKEN" in added.stdout
+    assert (len(added.stdout.splitlines()), "ANTHROPIC_AUTH_TOKEN" in machine.status("api")["env"]) == (1, True)
     machine.write(machine.work / "secrets.env", "FROM_FILE=second-in-file\n")
     machine.cli("restart", "api")
     assert [(x["FROM_FILE"], x["NAMED"]) for x in environments(machine, "api")] == [
