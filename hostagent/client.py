@@ -4,7 +4,7 @@ import contextlib
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Unpack
+from typing import Unpack, get_args
 
 from hostagent import agents
 from hostagent.client_options import (
@@ -47,6 +47,7 @@ from hostagent.service import (
     reports,
     rollout,
     sessions,
+    usage,
     views,
 )
 from hostagent.service.add import Added
@@ -58,6 +59,7 @@ from hostagent.service.doctor import Check
 from hostagent.service.logs import Logs
 from hostagent.service.observer import Observer
 from hostagent.service.reports import EventReport, LeaseReport, ReceiptReport, SessionReport
+from hostagent.service.usage import By, UsageReport
 
 
 def _raise_first(errors: Sequence[HostagentError]) -> None:
@@ -187,6 +189,14 @@ class Client:
     def events(self, name: str | None = None, *, lines: int = 200) -> list[EventReport]:
         with self._open() as context:
             return overview.events(context, name, lines)
+
+    def usage(
+        self, *names: str, since: Duration | None = None, by: By = "session", **where: Unpack[Filter]
+    ) -> list[UsageReport]:
+        if by not in get_args(By):
+            raise BadInputError(f"by: expected one of {', '.join(get_args(By))}", "correct that argument")
+        with self._open() as context:
+            return usage.report(context, selection_of(names, where), optional("since", values.duration, since), by)
 
     def logs(self, name: str) -> Logs:
         with self._open() as context:

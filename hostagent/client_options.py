@@ -30,6 +30,7 @@ class Definition(TypedDict, total=False):
     memory_max: int | str | None
     cpu_quota: int | str | None
     park_after: Duration | None
+    budget: int | str | None
 
 
 class Filter(TypedDict, total=False):

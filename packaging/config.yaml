@@ -101,7 +101,8 @@
 #  memory_max: off
 #  cpu_quota: off
 
-# How many sessions of a group may work at once. For example: {batch: {max_active: 2}}
+# How many sessions of a group may work at once, and what they may use in a day, in tokens or dollars.
+# For example: {batch: {max_active: 2, budget: 20M}, reviews: {budget: 50usd}}
 #groups: {}
 
 # Regular expressions that replace the built-in ones for an agent's screens, for when a new release looks different.

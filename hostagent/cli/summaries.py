@@ -6,7 +6,7 @@ from typing import Any
 Report = dict[str, Any]
 
 MOVES = ("you", "agent", "world", "-")
-_SHOWN_DEBTS = ("question", "failed-turn", "interrupted", "background")
+_SHOWN_DEBTS = ("question", "budget", "failed-turn", "interrupted", "background")
 _SAID_ELSEWHERE = ("blocked", "failed", "turn-failed")  # by the state, or by a debt
 
 

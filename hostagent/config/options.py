@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     memory_max: int | None
     cpu_quota: int | None
     park_after: float | None
+    budget: str | None
 
 
 class Option(NamedTuple):
@@ -64,12 +65,15 @@ OPTIONS = {
     "trust": Option(None, values.boolean, "answer the agent's folder trust for this directory"),
     "attended": Option(None, values.boolean, "after a reboot or crash, wait for attach or send"),
     "restart": Option("POLICY", _restart, "on-failure (agents, shells), on-abnormal (commands), always or no"),
-    "group": Option("G", values.or_off(values.name), "for selections, and groups.G.max_active"),
+    "group": Option("G", values.or_off(values.name), "for selections, and the limits of groups.G"),
     "env_file": Option("F", values.or_off(path), "read variables from a file at each launch"),
     "memory_max": Option("SIZE", values.or_off(values.size), "limit its memory, such as 2G", _size),
     "cpu_quota": Option("PCT", values.or_off(values.percent), "limit its CPU; 100%% is one core", "{}%".format),
     "park_after": Option(
         "DUR", values.or_off(_seconds), "stop an agent that is idle and owes nothing, until attach or send", _duration
+    ),
+    "budget": Option(
+        "N", values.or_off(values.budget), "what an agent may use in a day: tokens (2M) or dollars (5usd)"
     ),
 }
 

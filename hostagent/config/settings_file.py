@@ -103,11 +103,16 @@ KEYS: dict[str, Callable[[str], object]] = {
 }
 # These take one value or a list of them.
 LISTS: dict[str, Callable[[str], object]] = {"notify_urls": notify_urls.parse, "notify_events": _event}
+# The keys of a group, each with its field in Settings.
+_OF_GROUPS: dict[str, tuple[str, Callable[[str], object]]] = {
+    "max_active": ("groups", values.count),
+    "budget": ("budgets", _or_off(values.budget)),
+}
 
 
 def load(paths: Sequence[str], agents: Collection[str]) -> Settings:
     """Read the settings. Later files override earlier ones, key by key, and a missing file is skipped."""
-    fields: dict[str, Any] = {"groups": {}, "screens": {}}
+    fields: dict[str, Any] = {"groups": {}, "budgets": {}, "screens": {}}
     problems = []
     for path in paths:
         try:
@@ -139,8 +144,9 @@ def _read(document: Document, fields: dict[str, Any], agents: Collection[str]) -
                 fields[section] = tuple(document.value(item, section, LISTS[section]) for item in items)
         elif section == "groups":
             for group, limits in document.mapping(node, section).items():
-                for key, limit in document.mapping(limits, f"groups.{group}", ["max_active"]).items():
-                    fields["groups"][group] = document.value(limit, f"groups.{group}.{key}", values.count)
+                for key, limit in document.mapping(limits, f"groups.{group}", _OF_GROUPS).items():
+                    field, parse = _OF_GROUPS[key]
+                    fields[field][group] = document.value(limit, f"groups.{group}.{key}", parse)
         elif section == "profiles":
             profiles.read(document, node)
         elif section == "screens":

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-DebtKind = Literal["interrupted", "background", "failed-turn", "prompt", "lease", "question"]
+DebtKind = Literal["interrupted", "background", "failed-turn", "prompt", "lease", "question", "budget"]
 # The most pressing comes first.
 Move = Literal["person", "agent", "world"]
 

@@ -42,6 +42,7 @@ class Signal(NamedTuple):
     block: Block | None = None
     resets_wall: float | None = None
     tentative: bool = False
+    automatic: bool = False  # the agent has given itself the prompt
     error: str = ""  # the agent's own words
     transient: bool = False  # the error passes by itself: an overload, a 5xx or a lost connection
     # Any signal may carry these three. None means that the signal does not say.

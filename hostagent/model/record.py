@@ -23,6 +23,8 @@ Fields = ParamSpec("Fields")
 Item = TypeVar("Item")
 Update = Callable[..., "Record"]
 
+_MOST_UNMETERED = 50
+
 
 def _fields_of(part: Callable[Fields, object]) -> Callable[[Update], "Callable[Concatenate[Record, Fields], Record]"]:
     """Give a method the keywords of a part's constructor, so that mypy checks the name and type of each change."""
@@ -140,6 +142,14 @@ class Record(NamedTuple):
     @_fields_of_item(Receipt)
     def with_receipt(self, receipt: Receipt, **fields: Any) -> "Record":
         return self._replace(receipts=tuple(x._replace(**fields) if x == receipt else x for x in self.receipts))
+
+    def in_new_conversation(self, conversation: str | None, since_wall: float) -> "Record":
+        """Go on in another conversation, and remember the old one until its usage has been read."""
+        old, left = self.conversation, self.session.unmetered
+        if old.id and old.since_wall and old.id != conversation:
+            left = dict([*{old.id: old.since_wall, **left}.items()][:_MOST_UNMETERED])
+        record = self.with_session(self.session._replace(unmetered=left))
+        return record.with_conversation(id=conversation, transcript=None, since_wall=since_wall)
 
     def resting(self, rest: Rest | None) -> "Record":
         return self.with_session(self.session._replace(rest=rest))

@@ -15,9 +15,9 @@ from hostagent.model.worktrees import Worktree
 State = Literal[
     "queued", "starting", "working", "idle", "blocked", "running", "parked", "stopped", "finished", "failed", "unknown"
 ]
-Block = Literal["dialog", "login", "limit"]
+Block = Literal["dialog", "login", "limit", "budget"]
 Restart = Literal["on-failure", "on-abnormal", "always", "no"]
-NudgeCause = Literal["resumed", "retry", "unblocked", "stalled"]
+NudgeCause = Literal["resumed", "retry", "unblocked", "stalled", "budget"]
 Rest = Literal["finished", "failed", "parked"]
 # A run is prepared until its unit takes it up or somebody voids it, and over once its program is gone.
 Phase = Literal["prepared", "void", "starting", "live", "over"]
@@ -45,6 +45,7 @@ class Spec(NamedTuple):
     memory_max: int | None = None  # bytes
     cpu_quota: int | None = None  # per cent of one core
     park_after: float | None = None
+    budget: str | None = None  # for a day, as `values.budget` returns it
 
     @property
     def variables(self) -> list[str]:
@@ -79,6 +80,7 @@ class Conversation(NamedTuple):
     home: str = ""  # the agent's own folder
     version: str | None = None  # of the agent
     last_reply: str | None = None  # the beginning of the answer that ended the last turn
+    since_wall: float = 0  # from when its usage counts as the session's
 
 
 class Turn(NamedTuple):
@@ -150,6 +152,10 @@ class Session(NamedTuple):
     rest: Rest | None = None  # why it stays down although it was not stopped
     alarms: Sequence[str] = ()  # the episodes that have been announced
     unannounced: Sequence[str] = ()  # the answers of completed turns, for the notification `turn-done`
+    unmetered: Mapping[str, float] = {}  # the `since_wall` of each conversation that it has left since the last reading
+    over_budget: str | None = None  # why a budget allows no turn
+    over_budget_wall: float = 0
+    budget_told: bool = False  # another session of its group announces that
     quiet_at: float = 0  # when it last stopped working
     quiet_wall: float = 0
     state_wall: float = 0
@@ -189,6 +195,9 @@ class Run(NamedTuple):
     asking: bool = False  # by the agent's own word, a dialog is open
     question: Question = Question()  # what that dialog, or the screen that covers the input box, asks
     interrupting_until: float = 0  # a person is ending the turn, and nothing is sent meanwhile
+    automatic: bool = False  # the agent has given itself the latest prompt
+    typed: bool = False  # a person has typed the latest prompt
+    halted_at: float | None = None  # when the turn was interrupted for a budget
     background: bool = False  # a task, monitor, timer or child session of the agent's own is pending
     turns: int = 0
     failed_turns: int = 0

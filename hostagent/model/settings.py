@@ -70,4 +70,5 @@ class Settings(NamedTuple):
     slice_cpu_quota: int | None = None
 
     groups: Mapping[str, int] = {}  # max_active, by group
+    budgets: Mapping[str, str | None] = {}  # by group
     screens: Mapping[str, Mapping[str, str]] = {}  # patterns, by agent and kind

@@ -76,6 +76,17 @@ def count(text: str) -> int:
     return int(text)
 
 
+def budget(text: str) -> str:
+    """Return a number of tokens, or of dollars with usd after it, in one spelling."""
+    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,6})?) *(k|m|usd)?", text.strip().lower())
+    if match and match[2] == "usd" and float(match[1]):
+        return f"{float(match[1]):f}".rstrip("0").rstrip(".") + "usd"
+    tokens = round(float(match[1]) * {"k": 1e3, "m": 1e6}.get(match[2], 1), 3) if match else 0
+    if not 1 <= tokens < 1e12 or tokens % 1:
+        raise ValueError("a budget is tokens, such as 500k or 2M, or dollars, such as 5usd, and is more than zero")
+    return str(int(tokens))
+
+
 def boolean(text: str) -> bool:
     word = text.strip().lower()
     if word not in ("true", "yes", "on", "false", "no", "off"):

@@ -17,6 +17,7 @@ SHORT_BACKOFF = 10.0
 QUESTION_LAG = 2.0
 # Kept among the episodes while a run that follows a crash is blocked. The end of that block ends the episode.
 _BLOCKED_AGAIN = "blocked-in-this-run"
+OVER_BUDGET = "blocked budget"
 
 
 def of(record: Record, settings: Settings, now: Now, owed: Sequence[Debt] | None = None) -> list[Alarm]:
@@ -45,13 +46,15 @@ def _of_session(record: Record, owed: Sequence[Debt], settings: Settings, now: N
         yield Alarm(
             "blocked", f"{block}: {_BLOCKS[block]}", questions.advice(name, question), questions.summary(question)
         )
-    elif block:
+    elif block and block != "budget":
         yield Alarm("blocked", f"{block}: {_BLOCKS[block]}", f"hostagent attach {name}", record.turn.error, block)
     elif (
         record.run and record.turn.failed and any(debt.kind == "failed-turn" and debt.move == "person" for debt in owed)
     ):
         text = "its last turn failed, and is not tried again"
         yield Alarm("turn-failed", text, f"hostagent send {name} 'Carry on.'", record.turn.error)
+    if record.run and (why := record.session.over_budget):
+        yield Alarm("blocked", f"budget: {why}", f"hostagent explain {name}", about="budget")
     if looping:
         text = f"it has failed {record.backoff.crashes} times in a row"
         yield Alarm("crash-looping", text, f"hostagent status {name}", problem or "")
@@ -111,6 +114,8 @@ def _can_wait(record: Record, alarm: Alarm, now: Now) -> bool:
     """Return whether an alarm is about to end, or is part of one that is announced anyway."""
     if record.intent.remove == "now":
         return True
+    if alarm.episode == OVER_BUDGET:  # a group is announced once, and then each session whose work is held up
+        return record.session.budget_told and not (record.turn.interrupted or prompts.having(record, "queued"))
     if alarm.episode == "blocked" and not alarm.detail:
         return abs(now.wall - record.session.state_wall) < QUESTION_LAG
     if alarm.name != "failed" or not status.comes_back(record):
@@ -124,6 +129,8 @@ def _lasts(record: Record, episode: str) -> bool:
     So a session that keeps crashing, or whose nudges keep meeting the same block, announces each trouble once.
     """
     name, _, about = episode.partition(" ")
+    if episode == OVER_BUDGET:
+        return bool(record.session.over_budget)
     if any(episode == f"prompt-{x.state} {x.id}" for x in status.undelivered(record)):
         return True
     if name not in ("blocked", "stalled", "turn-failed", "prompt-held") or not status.comes_back(record):

@@ -16,6 +16,8 @@ _MOVES: tuple[Move, ...] = get_args(Move)
 
 def of(record: Record, settings: Settings, now: Now) -> list[Debt]:
     found = [*_of_turn(record, settings, now), *_of_run(record, now)]
+    if (why := record.session.over_budget) and (record.run or status.comes_back(record)):
+        found.append(Debt("budget", "person", record.session.over_budget_wall, why))
     if record.receipts:
         found += _of_prompts(record, settings, now)
     if children := record.session.children:
@@ -34,8 +36,11 @@ def move(debts: Sequence[Debt]) -> Move | None:
 
 
 def owes_work(debts: Sequence[Debt]) -> bool:
-    """Return whether any debt is more than a healthy wait for the world. A usage limit is not a healthy wait."""
-    return any(debt.move != "world" or debt.kind == "failed-turn" for debt in debts)
+    """Return whether any debt is more than a healthy wait for the world. A usage limit is not a healthy wait.
+
+    A spent budget holds work up, and is no work itself.
+    """
+    return any((debt.move != "world" and debt.kind != "budget") or debt.kind == "failed-turn" for debt in debts)
 
 
 def unfinished(record: Record, settings: Settings, now: Now) -> list[Debt]:
@@ -73,7 +78,7 @@ def stalls_at(record: Record, settings: Settings, now: Now) -> float | None:
     session, run = record.session, record.run
     if run and run.busy and not run.asking:
         return run.progress_at + settings.stalled_after
-    if status.works(record) or record.intent.stopped or session.rest == "finished":
+    if status.works(record) or record.intent.stopped or session.rest == "finished" or session.over_budget:
         return None
     if record.waiting.for_slot_at is not None or not (owed := unfinished(record, settings, now)):
         return None

@@ -26,8 +26,11 @@ def standing(child: Record, settings: Settings, now: Now) -> Standing:
         return "failed"
     if child.intent.stopped or child.session.rest == "finished":
         return "ended"
-    owed = debts.of(child, settings, now)
-    if child.session.alarms and not (status.block(child) == "limit" and debts.move(owed) == "world"):
+    owed = [debt for debt in debts.of(child, settings, now) if debt.kind != "budget"]
+    if status.block(child) == "budget" and not owed:  # its last turn has spent the budget, and has ended
+        return "ended"
+    alarmed = set(child.session.alarms) - (set() if owed else {alarms.OVER_BUDGET})
+    if alarmed and not (status.block(child) == "limit" and debts.move(owed) == "world"):
         return "troubled"
     is_at_work = not child.spec.is_agent or status.state(child) == "working"
     return "working" if owed or is_at_work else "ended"

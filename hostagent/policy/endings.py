@@ -40,7 +40,7 @@ def obstacle(record: Record, purpose: Purpose, seen: Presence, settings: Setting
         return "it is not ready yet"
     ended_by_user = record.intent.stopped or record.session.rest == "finished"
     for debt in debts.of(record, settings, now):
-        if debt.kind == "prompt" and restarts and prompts.awaits_new_conversation(record):
+        if debt.kind == "budget" or (debt.kind == "prompt" and restarts and prompts.awaits_new_conversation(record)):
             continue
         in_this_run = debt.kind == "background" and debt.move == "world" and not debt.watched
         may_sleep = purpose == "park" and (debt.watched or debt.kind == "lease") and not debts.unwatched(record)

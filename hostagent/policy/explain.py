@@ -25,6 +25,8 @@ def _why(record: Record, state: State) -> str:
         assert run
         if run.asking or run.covered == "dialog":
             return "It shows a dialog, or a screen that is not recognised. Nothing is typed until a person answers it."
+        if status.block(record) == "budget":
+            return _sentence(session.over_budget or "")
         return "Its last turn hit a usage limit." if status.block(record) == "limit" else "It needs a login."
     return {
         "queued": _sentence(session.waiting.reason or "it should run, and waits for the watchdog to start it"),
@@ -74,6 +76,8 @@ def _nudge(record: Record, settings: Settings, now: Now) -> str:
         return "It gets one when it is resumed."
     if session.turn.block:
         return f"{past}It gets one when the {'limit resets' if session.turn.block == 'limit' else 'login is restored'}."
+    if session.over_budget and run.nudge:
+        return f"{past}It gets one when its budget allows."
     if run.nudge:
         return past + _sentence(session.waiting.reason or "one is on its way")
     if past or run.busy or settings.nudge_stalled:
@@ -88,6 +92,11 @@ def _next(record: Record, settings: Settings, now: Now) -> list[str]:
         on_news = ", or when there is news" * any(lease.is_watched for lease in record.open_leases)
         wakes = f"It wakes at the next attach or send{on_news}."
         coming.append(wakes if status.is_parked(record) else f"It stays down until: hostagent start {name}.")
+    if session.over_budget:
+        coming.append(
+            "A budget starts afresh at midnight. "
+            f"Change it with `hostagent set {name} --budget N`, or a group's in the settings."
+        )
     if question := questions.current(record):
         coming.append(f"It waits for you: {questions.advice(name, question)}.")
     for what, wanted in (("removed", record.intent.remove), ("restarted", record.intent.restart)):

@@ -19,7 +19,8 @@ def is_under_way(record: Record, now: Now) -> bool:
 def begin(record: Record, who: str, now: Now) -> Record:
     """Hold back prompts while the turn is ended. A turn that has failed or was cut off is given up at once."""
     if has_turn(record):
-        return record.with_run(interrupting_until=now.clock + LASTS).noting("interrupt", f"asked for by {who}")
+        record = record.with_run(interrupting_until=now.clock + LASTS, halted_at=None)
+        return record.noting("interrupt", f"asked for by {who}")
     turn = record.turn
     if not (turn.failed or turn.interrupted):
         return record

@@ -22,6 +22,7 @@ _WHAT_HAPPENED = {
     "resumed": "The session was restarted.",
     "retry": "Your last turn failed.",
     "unblocked": "Your last turn failed on a usage limit or a login, which should be over now.",
+    "budget": "You were paused because a daily budget was spent, and may go on now.",
     "stalled": "You have been idle for a while.",
 }
 
@@ -99,6 +100,8 @@ def wait(record: Record, now: Now) -> str | None:
     assert record.run
     if record.turn.block:
         return f"it is blocked on {record.turn.block}"
+    if record.session.over_budget:
+        return "it is blocked on budget"
     if record.run.nudge_at > now.clock:
         pause = record.run.nudge_at - max(record.turn.failed_at, record.session.quiet_at)
         return f"its last turn is tried again after {show_duration(pause)}"

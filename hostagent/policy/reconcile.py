@@ -113,6 +113,8 @@ def due(record: Record, settings: Settings, now: Now) -> Literal["nudge", "promp
 
     A prompt waits out a usage limit with a known end. Under any other block, a prompt finds out whether that is over.
     """
+    if record.session.over_budget:
+        return None
     receipt = prompts.next_up(record)
     if nudges.is_due(record, settings, now) and not (receipt and receipt.urgent):
         return "nudge"
@@ -188,6 +190,8 @@ def ending_waits(purpose: Purpose, why: str) -> str:
 
 def waits_for(record: Record, settings: Settings, now: Now) -> str | None:
     """Return why a prompt, a nudge or an ending that the session has coming is not due yet."""
+    if record.run and record.session.over_budget and prompts.having(record, "queued"):
+        return "the prompt waits for the budget"
     if record.run and record.turn.block_until_wall and prompts.having(record, "queued"):
         return "the prompt waits: its usage limit has not reset"
     if record.run and record.run.nudge and (waiting := nudges.wait(record, now)):

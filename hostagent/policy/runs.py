@@ -38,7 +38,8 @@ def choose_conversation(record: Record, has_turns: bool) -> Literal["resume", "f
 def open_run(record: Record, start: Start, settings: Settings, now: Now) -> Record:
     history, spec = record.history, record.spec
     if not start.resume:
-        record = record.with_conversation(id=start.conversation, transcript=None)
+        record = record.in_new_conversation(start.conversation, now.wall)
+    record = record.with_conversation(since_wall=min(record.conversation.since_wall or now.wall, now.wall))
     if record.intent.fresh:
         record = record.with_conversation(mode=None, directory=None)
         record = record.with_turn(interrupted=False, lost_background=False, failed=False)

@@ -33,7 +33,13 @@ def block(record: Record) -> Block | None:
         return None
     if run.asking:
         return "dialog"
-    return None if run.busy else run.covered or record.turn.block
+    if run.busy:
+        return None
+    return (
+        run.covered
+        or record.turn.block
+        or ("budget" if record.session.over_budget and run.ready_at is not None else None)
+    )
 
 
 def works(record: Record) -> bool:
@@ -72,10 +78,11 @@ def undelivered(record: Record) -> list[Receipt]:
 
 
 def _holds_prompt(record: Record) -> bool:
-    """Return whether a prompt waits for anything but a live turn, a usage limit with a known end, or its group."""
+    """Return whether a prompt waits for anything but a live turn, a limit with a known end, a budget or its group."""
     waits = any(x.state == "queued" or (x.state == "sent" and x.confirm_by is None) for x in record.receipts)
     is_being_made = record.session.worktree.is_pending and not record.backoff.problem
     excused = record.turn.block_until_wall or record.waiting.for_slot_at is not None or is_being_made
+    excused = excused or bool(record.session.over_budget)
     return waits and not works(record) and not (excused and comes_back(record))
 
 

@@ -14,6 +14,8 @@ STATUS_LAG = 1.5
 HOOK_LAG = 0.5
 # An agent that is drawing a long prompt still looks idle. Only a screen gives no time with its word.
 SCREEN_LAG = 120.0
+# An agent may name a new conversation this long after its first request.
+SWITCH_LAG = 5.0
 LONGEST_ERROR = 300
 LONGEST_KEPT_REPLY = 1000
 MOST_UNANNOUNCED = 50
@@ -91,7 +93,7 @@ def watch_progress(record: Record, progress_wall: float, settings: Settings, now
 
 def hear(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
     """Take in a signal of the current run. The same reading twice changes nothing."""
-    record = _take_facts(record, signal)
+    record = _take_facts(record, signal, now)
     if signal.kind == "note":
         return record
     if signal.kind != "dialog":
@@ -101,15 +103,25 @@ def hear(record: Record, signal: Signal, settings: Settings, now: Now) -> Record
     return _HANDLERS[signal.kind](record, signal, settings, now)
 
 
-def _take_facts(record: Record, signal: Signal) -> Record:
+def _entered_wall(record: Record, signal: Signal, now: Now) -> float:
+    """Return from when the requests in a conversation that the agent has just named are the session's own."""
+    run = record.run
+    assert run
+    if record.conversation.id and (signal.kind in ("ready", "prompt") or run.leaving):
+        return max(run.started_wall, (signal.written_wall or now.wall) - SWITCH_LAG)
+    return max(run.started_wall, run.turn_wall)
+
+
+def _take_facts(record: Record, signal: Signal, now: Now) -> Record:
     known = record.conversation.id
-    if signal.conversation:
-        record = record.with_run(leaving=False)
     if signal.conversation and signal.conversation != known:
-        record = record.with_conversation(id=signal.conversation, transcript=None, had_turn=False, last_reply=None)
+        record = record.in_new_conversation(signal.conversation, _entered_wall(record, signal, now))
+        record = record.with_conversation(had_turn=False, last_reply=None)
         record = record.noting("conversation", f"is {signal.conversation}" + (f"; it was {known}" if known else ""))
         if known:  # a person has left the old conversation, and with it the old turn
             record = record.with_turn(interrupted=False, lost_background=False, failed=False)
+    if signal.conversation:
+        record = record.with_run(leaving=False)
     is_settled = record.conversation.had_turn and record.conversation.transcript
     if signal.transcript and (signal.kind == "prompt" or not is_settled):
         record = record.with_conversation(transcript=signal.transcript)
@@ -138,6 +150,7 @@ def _prompt(record: Record, signal: Signal, settings: Settings, now: Now) -> Rec
         record = _complete(record, None, settings)
     record = show_life(record, now).with_run(
         offered=fingerprint(signal.prompt or ""),
+        automatic=signal.automatic,
         turn_wall=signal.written_wall or now.wall,
         busy=True,
         unreported=False,
@@ -164,6 +177,8 @@ def _accepted(record: Record, signal: Signal, settings: Settings, now: Now) -> R
         busy=True,
         in_turn=True,
         turns=run.turns + (not run.in_turn),
+        typed=(run.typed and run.in_turn) if run.automatic else receipt is None,
+        halted_at=None,
         nudge=None,
         nudge_turn=bool(receipt and receipt.kind == "nudge"),
     )
@@ -272,10 +287,21 @@ def _failed(record: Record, signal: Signal, settings: Settings, now: Now) -> Rec
 
 def _cancelled(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
     assert record.run
+    if record.run.in_turn and record.run.halted_at is not None:
+        return _halted(record, now)
     if record.run.in_turn or record.run.unreported:
         record = prompts.turn_ended(record, "cancelled").with_session(record.session._replace(turn=Turn()))
         record = record.noting("turn-cancelled", "a person cancelled its turn, which owes nothing")
     return _at_rest(record)
+
+
+def _halted(record: Record, now: Now) -> Record:
+    """Keep the work of a turn that was interrupted for a budget. A nudge that began the turn has not failed."""
+    assert record.run
+    record = record.with_nudges(in_a_row=max(record.nudges.in_a_row - record.run.nudge_turn, 0))
+    record = _at_rest(prompts.turn_ended(record, "interrupted")).with_turn(interrupted=True, since_wall=now.wall)
+    record = record.noting("turn-halted", "its turn was interrupted for the budget, and the work stays owed")
+    return nudges.arm(record, "budget", now.clock)
 
 
 def _idle(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:

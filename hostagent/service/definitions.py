@@ -132,6 +132,7 @@ def _check(
             ("--conversation", conversation),
             ("--trust", spec.trust),
             ("--park-after", spec.park_after),
+            ("--budget", spec.budget),
         ):
             if given:
                 raise BadInputError(
@@ -144,6 +145,11 @@ def _check(
     if old is None or (old.trust, old.directory, old.backend) != (spec.trust, spec.directory, spec.backend):
         trust.check(context, spec, env)
     _check_limits(context, spec, old)
+    is_bound = spec.is_agent and (spec.budget or spec.group in context.settings.budgets)
+    if is_bound and (old is None or (old.budget, old.group, old.backend) != (spec.budget, spec.group, spec.backend)):
+        from hostagent.service import budgets
+
+        budgets.check(context, spec)
     if conversation:
         _check_conversation(context, spec, conversation, env)
 

@@ -129,7 +129,11 @@ def expect(context: Context, record: Record) -> bool:
 
 def forget(context: Context, session_id: int) -> bool:
     """Remove a session that is down, and erase what it stored. Return False if the session is needed again."""
-    if not context.load(session_id).session.worktree.path:
+    if (record := context.load(session_id)).spec.is_agent:
+        from hostagent.service import meter
+
+        meter.read(context, record)
+    if not record.session.worktree.path:
         return _erase(context, session_id)
     from hostagent.policy import worktrees
     from hostagent.service import worktree_removal

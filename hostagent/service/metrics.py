@@ -14,12 +14,13 @@ from hostagent.model.debts import Move
 from hostagent.model.leases import OUTCOMES
 from hostagent.model.prompts import UNDELIVERED
 from hostagent.model.session import Block, NudgeCause, State
-from hostagent.model.time import Now
-from hostagent.policy import alarms, debts, status
+from hostagent.model.time import DAY, Now
+from hostagent.model.usage import KINDS, Usage
+from hostagent.policy import alarms, budgets, debts, status
 from hostagent.service import views
 from hostagent.service.context import Context
 from hostagent.service.views import View
-from hostagent.store import history, notifications, records
+from hostagent.store import history, notifications, records, usage
 
 # A name that ends in _total is a counter; the rest are gauges.
 HELP = {
@@ -42,6 +43,9 @@ HELP = {
     "session_memory_bytes": "Memory of the current run's cgroup.",
     "session_leases": "The session's leases that are open, stranded or expired.",
     "session_prompts": "The session's prompts that are queued, or have recently failed to arrive.",
+    "tokens_total": "Tokens that the session has used. Input excludes the cache's.",
+    "cost_usd_total": "The session's cost in US dollars; absent unless its agent states it.",
+    "quota_used_ratio": "The used part of a subscription's quota, as an agent last stated it; absent once it resets.",
     "leases_stranded": "Open leases whose session will not come back by itself.",
     "leases_expired": "Leases that ran out and have not been renewed, done or released since.",
     "lease_outcomes_total": "Outcomes written to open leases.",
@@ -58,6 +62,8 @@ _COUNTERS = (
     ("nudges", "cause", get_args(NudgeCause)),
     ("receipts", "state", ("confirmed", *UNDELIVERED)),
 )
+# A removed session keeps its usage series for this long after its last request.
+REMOVED_SHOWN_FOR = 7 * DAY
 
 _STATES, _BLOCKS, _MOVES = get_args(State), get_args(Block), get_args(Move)
 
@@ -94,6 +100,7 @@ class SessionCollector(Collector):
         for view in seen:
             for name, labels, value in self._of_session(view, now):
                 yield f"session_{name}", {"session": view.record.name, **labels}, value
+        yield from self._of_usage(seen, now)
         yield "leases_stranded", {}, sum(len(status.stranded(view.record)) for view in seen)
         yield "leases_expired", {}, sum(len(status.expired(view.record)) for view in seen)
         for counter, label, values in _COUNTERS:
@@ -104,6 +111,16 @@ class SessionCollector(Collector):
         yield "store_lost", {}, os.path.exists(context.paths.loss)
         yield "settings_valid", {}, context.settings_error is None
         yield "watchdog_last_pass_timestamp_seconds", {}, files.changed_wall(context.paths.last_pass)
+
+    def _of_usage(self, seen: list[View], now: Now) -> Iterator[Sample]:
+        db, agents = self._context.db, [view.record.name for view in seen if view.record.spec.is_agent]
+        recent = usage.sums(db, "session", first_day=budgets.day(now.wall - REMOVED_SHOWN_FOR))
+        for name, used in (dict.fromkeys(agents, Usage()) | usage.sums(db, "session", [*agents, *recent])).items():
+            for kind in KINDS:
+                yield "tokens_total", {"session": name, "kind": kind}, getattr(used, kind)
+            yield "cost_usd_total", {"session": name}, used.cost
+        for backend, quota in usage.quotas(db):
+            yield "quota_used_ratio", {"backend": backend, "window": quota.window}, quota.used
 
     def _of_session(self, view: View, now: Now) -> Iterator[Sample]:
         record = view.record

@@ -28,6 +28,9 @@ def has_come_up(context: Context, view: View, before: Record) -> bool:
     session, run, name = record.session, record.run, record.name
     if view.state == "unknown":
         return False
+    if status.block(record) == "budget":  # it is up, and only its prompts wait
+        context.observer.warn(f"{name} takes no prompt for now: {session.over_budget}")
+        return True
     if view.state == "blocked":
         raise NotYetError(
             f"{name} is blocked: {_BLOCKS[status.block(record) or '']}", f"look at it with: hostagent attach {name}"

@@ -133,7 +133,10 @@ def _plan(context: Context, record: Record, rundir: RunDir, env: Mapping[str, st
     conversation = session.conversation.id if resume else None
     launch = Launch(
         spec.args, spec.directory, {**env, **granted}, home, rundir.path, conversation, spec.trust, briefing
-    )._replace(native=context.settings.prompts_native)
+    )._replace(
+        native=context.settings.prompts_native,
+        cost_file=f"{context.paths.session_state(record.id)}/cost-{rundir.token}.json",
+    )
     if not record.intent.fresh:
         launch = launch._replace(mode=record.conversation.mode, last_directory=record.conversation.directory)
     plan = agent.plan(launch)

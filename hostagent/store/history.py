@@ -105,6 +105,9 @@ def prune(db: Database, settings: Settings) -> None:
             db.query(f"DELETE FROM {table} WHERE live = 0 AND changed_at < ?", (clock - settings.keep_receipts,))
         for kind, kept_for in (("receipt", settings.keep_receipts), ("lease", settings.keep_events)):
             db.query("DELETE FROM removed WHERE kind = ? AND removed_at < ?", (kind, clock - kept_for))
+        # A request has only the agent's own date. The sums by day stay, so a jump of the date loses no total.
+        old = "SELECT rowid FROM requests WHERE wall < ? LIMIT 20000"
+        db.query(f"DELETE FROM requests WHERE rowid IN ({old})", (db.now().wall - settings.keep_events,))
         first_kept = "coalesce((SELECT id FROM events WHERE clock >= ? ORDER BY id LIMIT 1), max(id) + 1)"
         db.query(
             f"DELETE FROM events WHERE id < (SELECT max({first_kept}, max(id) - ?) FROM events)",

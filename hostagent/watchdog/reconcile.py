@@ -25,6 +25,7 @@ from hostagent.watchdog.pacing import Pacer
 from hostagent.watchdog.pane import Pane
 from hostagent.watchdog.runs import Runs
 from hostagent.watchdog.units import UnitMirror
+from hostagent.watchdog.usage import Meter
 
 # A person at the terminal may change the agent's permission mode, which fires no hook.
 ATTACHED_POLL = 1.0
@@ -43,6 +44,7 @@ class Reconciler:
         self._kept: dict[int, object] = {}  # how far each conversation had come when its transcript was last kept
         self.jobs = Jobs(context, wake)
         self.pacer = Pacer(wake)
+        self._meter = Meter(context, wake)
         self.programs: dict[int, str] = {}  # the identity of each live program
         self._steps: dict[Step, Callable[[Record], Hold]] = {
             "rest": lambda record: Hold(reconcile.waits_for(record, context.settings, context.now())),
@@ -69,6 +71,7 @@ class Reconciler:
             self.pacer.note(session_id, None, context.settings, context.now())
             self._units.forget(session_id, lambda name: records.id_of(context.db, name))
             self.jobs.forget(session_id)
+            self._meter.forget(session_id)
             if parent := self._parents.pop(session_id, None):
                 self._wake(parent)
             return None
@@ -87,6 +90,9 @@ class Reconciler:
     def _pass(self, session_id: int) -> float | None:
         context = self._context
         record, phase, trouble = self._observe(session_id)
+        before, (record, metered) = record, self._meter.keep_up(record)
+        if (record.run and record.run.token) != (before.run and before.run.token):
+            return 0
         scheduled = None
         if record.session.schedules:
             from hostagent.service import schedules  # time zones are loaded only for those who use them
@@ -125,6 +131,7 @@ class Reconciler:
                 watched,
                 mode_due,
                 scheduled,
+                metered,
                 reconcile.next_look(record, context.settings, context.now()),
             )
             if x is not None

@@ -18,7 +18,7 @@ OUTCOMES = ["exited", "died", "oom", "shutdown", "vanished", "restarted", "stopp
 SESSION_METRICS = {
     "state": {"state": STATES},
     "info": {"backend": ["claude"], "group": ["team"]},
-    "blocked": {"reason": ["dialog", "login", "limit"]},
+    "blocked": {"reason": ["dialog", "login", "limit", "budget"]},
     "leases": {"state": ["open", "stranded", "expired"]},
     "prompts": {"state": ["queued", "unconfirmed", "cancelled", "expired", "rejected"]},
     "move": {"move": ["person", "agent", "world"]},
@@ -36,9 +36,12 @@ SESSION_METRICS = {
     "idle_since_timestamp_seconds": {},
     "last_activity_timestamp_seconds": {},
 }
+# These have a session label too.
+USAGE_METRICS = {"tokens_total": {"kind": ["input", "output", "cache_read", "cache_write"]}, "cost_usd_total": {}}
 BOX_METRICS = {
+    "quota_used_ratio": {"backend": ["claude"], "window": ["five_hour"]},
     "lease_outcomes_total": {"outcome": OUTCOMES},
-    "nudges_total": {"cause": ["resumed", "retry", "unblocked", "stalled"]},
+    "nudges_total": {"cause": ["resumed", "retry", "unblocked", "stalled", "budget"]},
     "receipts_total": {"state": ["confirmed", "unconfirmed", "expired", "cancelled", "rejected"]},
     "build_info": {"version": ["1.0"]},
     "leases_stranded": {},
@@ -49,7 +52,7 @@ BOX_METRICS = {
     "watchdog_last_pass_timestamp_seconds": {},
 }
 LABELS = {f"hostagent_session_{name}": labels for name, labels in SESSION_METRICS.items()}
-LABELS |= {f"hostagent_{name}": labels for name, labels in BOX_METRICS.items()}
+LABELS |= {f"hostagent_{name}": labels for name, labels in (BOX_METRICS | USAGE_METRICS).items()}
 
 
 def unknown_in(expr):
@@ -70,6 +73,7 @@ def exposition(sessions, **labels):
     for session, facts in sessions.items():
         ones = {"info=claude", *facts.split()}
         lines += _lines("hostagent_session_", SESSION_METRICS, ones, {"session": session, **labels})
+        lines += _lines("hostagent_", USAGE_METRICS, ones, {"session": session, **labels})
     return "".join(lines)
 
 

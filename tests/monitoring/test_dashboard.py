@@ -16,7 +16,7 @@ DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
 # The parts of the schema that the dashboard uses. A dict lists the keys allowed, a list gives the type of its items,
 # and a set or range the values allowed. Grafana ignores a key that it does not know, so a typo would go unseen.
 FIELD = {
-    "unit": {"none", "s", "bytes", "percentunit"},
+    "unit": {"none", "s", "bytes", "percentunit", "currencyUSD"},
     "decimals": int,
     "min": int,
     "noValue": str,
@@ -153,7 +153,7 @@ def test_a_panel_uses_only_exported_metrics_and_obeys_the_filters(panel):
         assert selectors
         for metric, matchers in selectors:
             filters = ["job", "instance", "user"]
-            filters += ["session"] if metric.startswith("hostagent_session_") else []
+            filters += ["session"] if metric.startswith(("hostagent_session_", "hostagent_tokens", "hostagent_cost")) else []
             assert [name for name in filters if f'{name}=~"${name}"' not in matchers] == [], metric
 
 

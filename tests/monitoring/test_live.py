@@ -1,5 +1,8 @@
 """A real Prometheus on a real watchdog."""
 
+import json
+import time
+
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -17,6 +20,11 @@ def test_an_ignored_nudge_fires_the_alert_a_turn_clears_it_and_every_panel_has_d
     machine.configure("prompts: {confirm_within: 1s}")
     machine.agent("owes", "--lease", "pr-1")
     machine.agent("free")
+    [(free,)] = machine.stored("SELECT id FROM sessions WHERE name = 'free'")
+    limit = {"kind": "five_hour", "percentUsed": 25, "resetsAt": "2200-01-01T00:00:00Z"}
+    stated = {"usd": 0.5, "at": time.time() * 1000, "limits": [limit]}  # as Claude Code's mod writes it
+    machine.write(f"{machine.paths.session_state(free)}/cost-run.json", json.dumps(stated))
+    assert machine.json("usage", "free")[0]["cost_usd"] == 0.5
     machine.behave("owes", never_submits=True)
     machine.power_cut()
     machine.wait("free", resumed_idle=True)

@@ -38,6 +38,7 @@ A prompt may hold these directives:
     [[dialog]]           ask for permission; Enter or "y" approves, and Esc refuses and cancels the turn
     [[tool CMD]]         run a command
     [[background CMD]]   leave a command running; its end starts a turn, which `log` calls "notified"
+    [[spend N]]          first record a request with N tokens of input, and ten times as many read from the cache
     [[say TEXT]]         answer that
     [[child]], [[late]], [[hog MB]], [[exit N]]
 
@@ -454,6 +455,9 @@ class StandIn:
         self.record("system", subtype="turn_duration", timestamp=ended)
 
     def act(self, directives):
+        if count := int(directives.get("spend", 0)):
+            used = {"input_tokens": count, "cache_read_input_tokens": 10 * count}
+            self.record("assistant", [], more={"id": uuid.uuid4().hex, "usage": used, "stop_reason": "tool_use"})
         if directives.keys() & {"dialog", "tool", "background"}:
             self.record("assistant", [{"type": "tool_use", "name": "Bash"}], more={"stop_reason": "tool_use"})
         if "dialog" in directives:

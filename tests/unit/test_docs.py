@@ -66,6 +66,7 @@ def test_every_setting_is_listed_with_its_default():
         *settings_file.KEYS,
         *settings_file.LISTS,
         "groups.NAME.max_active",
+        "groups.NAME.budget",
         "profiles.NAME",
         "screens.AGENT.KIND",
     }

@@ -17,6 +17,8 @@ _EMOJI = rf"{_PICTOGRAPH}(?:\ufe0f?\u200d{_PICTOGRAPH})*\ufe0f?"
 
 
 class Claude(Agent):
+    cost_in = "channel"
+
     hooks: Mapping[str, str] = declared({})  # each event with its matcher
     hooks_if_prompted: Mapping[str, str] = declared({})  # those that differ in a run that starts with a prompt
     mod_switches: Sequence[HookSwitch] = declared(())  # the policies that keep hostagent's mod out

@@ -82,6 +82,7 @@ def _with_mod(planned: Plan, agent: Claude, launch: Launch) -> Plan:
             "mod/.claude-plugin/types": "",  # in the place of a folder that would get 1.3 MB of type declarations
             "mod/hooks/hooks.json": '{"hooks": {}, "modules": ["./mod.js"]}',
             "mod/hooks/mod.js": source.read(),
+            "mod/cost.path": launch.cost_file,
         }
     args = ["--plugin-dir", f"{launch.folder}/mod", *planned.args]
     env = {**_unless_set(agent.mod_env, launch), **planned.env}

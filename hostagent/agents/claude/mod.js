@@ -7,6 +7,8 @@ const CLASSIFIED = ["auto", "plan"]
 const REFUSAL = 1000
 // The milliseconds after a failed turn in which Claude Code opens its menu of ways around a usage limit.
 const OFFER = 10000
+// The milliseconds between two looks at the cost during a turn. Claude Code tells of it only after the turn.
+const METER = 1000
 
 let run // the run's folder
 let started
@@ -19,6 +21,10 @@ let entering // the latest prompt that this mod has submitted
 let onWork = () => {}
 let reported = Promise.resolve()
 let noted = Promise.resolve()
+let measured = Promise.resolve()
+let ledger // the conversation's total at the last look, and when that total began
+let spent = 0 // by this run
+let stated // what was written last
 const asked = new Map() // the tool calls that may get a dialog, by id
 const dialogs = new Map() // the open ones, by the id of their call, oldest first
 
@@ -37,6 +43,29 @@ function reportDialog($) {
 function noteTyping($) {
   const reason = () => (isStopped ? "stopped" : !mode || CLASSIFIED.includes(mode) ? "classified" : "no")
   return (noted = noted.then(() => $.fs.write(`${run}/channel.typing`, reason())).catch(() => {}))
+}
+
+// Adds what the conversation's total has grown by. A resume and a fork inherit a total, and /clear begins a new one.
+function measure($) {
+  const look = async () => {
+    const { startedAt, cost, rateLimits } = await $.session.usage()
+    if (ledger?.startedAt === startedAt) spent += Math.max(cost.usd - ledger.usd, 0)
+    ledger = { startedAt, usd: cost.usd }
+    const said = JSON.stringify([spent, rateLimits])
+    if (said === stated || !(spent || rateLimits.length)) return
+    // usage.py reads this file.
+    const path = await $.fs.read(`${run}/mod/cost.path`)
+    await $.fs.write(path, JSON.stringify({ usd: spent, limits: rateLimits, at: Date.now() }))
+    stated = said
+  }
+  return (measured = measured.then(look).catch(() => {}))
+}
+
+async function meter($, during) {
+  while (turn === during) {
+    await $.clock.sleep(METER)
+    await measure($)
+  }
 }
 
 async function start($) {
@@ -151,6 +180,7 @@ async function hold($, e, next, handle) {
 // The report of any tool's end closes hostagent's question, so a dialog that is still open is reported again.
 async function afterTool($, e, next) {
   close($, e.tool_use_id)
+  if (ledger && !turn) measure($) // a subagent works in the background
   const result = await next(e)
   if (dialogs.size) await reportDialog($)
   return result
@@ -199,8 +229,16 @@ export function register(on) {
     return e.origin.kind === "composer" ? typed($, e, next) : next(e)
   })
 
-  on("turn.start", ($, e, next) => {
-    if (!e.agentId) turn = { id: e.turnId, prompts, tasks: [] }
+  on("turn.start", async ($, e, next) => {
+    if (!e.agentId) {
+      turn = { id: e.turnId, prompts, tasks: [] }
+      meter($, turn).catch(() => {})
+      await measure($)
+    }
+    return next(e)
+  })
+  on("session.measure", async ($, e, next) => {
+    if (ledger) await measure($)
     return next(e)
   })
   on("turn.complete", async ($, e, next) => {

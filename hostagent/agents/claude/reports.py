@@ -58,7 +58,7 @@ def read_hook(event: str, payload: Mapping[str, Any], wall: float) -> Signal | N
     elif inner:
         return None
     elif event == "UserPromptSubmit":
-        signal = Signal("prompt", prompt=_unwrapped(payload["prompt"]), tentative=True)
+        signal = _prompt(payload["prompt"])._replace(tentative=True)
     elif event == "Stop":
         pending = payload.get("background_tasks") or payload.get("session_crons")
         signal = Signal("done", reply=said, tentative=True, background=bool(pending))
@@ -89,6 +89,10 @@ def _output(response: object) -> str:
         parts = [response[key] for key in ("stdout", "stderr", "content", "text") if key in response]
         return _output(parts) if parts or "type" in response else json.dumps(response)
     return response if isinstance(response, str) else ""
+
+
+def _prompt(text: str) -> Signal:
+    return Signal("prompt", prompt=_unwrapped(text), automatic=text.lstrip().startswith("<task-notification>"))
 
 
 def _unwrapped(prompt: str) -> str:
@@ -214,7 +218,7 @@ def _mark(entry: transcripts.Entry) -> Signal | None:
         final = message.get("stop_reason") == "end_turn"
         return Signal("busy", reply=text.strip() if final else None, written_wall=written)
     if "permissionMode" in entry and not entry.get("isMeta"):
-        return Signal("prompt", prompt=_unwrapped(text), mode=entry["permissionMode"], written_wall=written)
+        return _prompt(text)._replace(mode=entry["permissionMode"], written_wall=written)
     if entry.get("isMeta") and not entry.get("hookFeedback"):  # a reminder that goes with a prompt
         return None
     return Signal("cancelled" if text.startswith("[Request interrupted by user") else "busy", written_wall=written)

@@ -33,6 +33,7 @@ class Launch(NamedTuple):
     mode: str | None = None
     last_directory: str | None = None
     native: bool = False  # set up the native channel
+    cost_file: str = ""  # where a plugin may keep the cost of this run; it outlives the run
 
     @property
     def moved_to(self) -> str | None:
@@ -135,6 +136,15 @@ class Agent:
     status_on_screen: bool = declared(False)  # `read_screen` is needed during a turn
     mode_on_screen: bool = declared(False)  # only the screen shows that a key has changed the permission mode
     settle_after_resume: float = declared(0)  # seconds from ready until a prompt is safe
+
+    cost_in: Literal["channel", "transcript"] | None = None
+
+    def states_tokens(self) -> bool:
+        return True
+
+    def states_cost(self) -> Literal["channel", "transcript"] | None:
+        """Return where the agent states its cost in dollars, if it does."""
+        return self.cost_in
 
     def declared_values(self) -> Mapping[str, Any]:
         self.need_valid()

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class OpenCode(Agent):
+    cost_in = "transcript"
+
     mode_pattern: Regex = declared("")
     submit_with: Sequence[str] = declared(())
 

@@ -59,6 +59,14 @@ transcript:
       text: name
       arguments: arguments
     - {kind: error, when: {message.stopReason: error}, text: message.errorMessage}
+  usage:
+    when: {message.role: assistant}
+    id: '{id} {timestamp}'
+    input: message.usage.input
+    output: message.usage.output
+    cache_read: message.usage.cacheRead
+    cache_write: message.usage.cacheWrite
+    cost: message.usage.cost.total
   marks:
     - {signal: prompt, when: {message.role: user}, prompt: 'message.content[type=text].text'}
     - {signal: cancelled, when: {message.stopReason: aborted}}

@@ -111,6 +111,13 @@ transcript:
       when: {systemPayload.uiEvent.error_message: .+, subtype: ui_telemetry}
       unless: &side {systemPayload.uiEvent.subagent_name: .+, systemPayload.uiEvent.function_name: .+}
       text: systemPayload.uiEvent.error_message
+  usage:  # these entries cover subagents too
+    when: {subtype: ui_telemetry}
+    id: uuid
+    input: systemPayload.uiEvent.input_token_count
+    output: systemPayload.uiEvent.output_token_count
+    cache_read: systemPayload.uiEvent.cached_content_token_count
+    cache_in_input: true
   marks:
     - {signal: prompt, when: *typed, prompt: message.parts.text}
     - {signal: cancelled, when: {toolCallResult.status: cancelled}, tentative: true}

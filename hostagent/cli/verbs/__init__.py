@@ -29,6 +29,7 @@ PURPOSES = {
         "diff": "show what a session has changed in its repository",
         "logs": "show a session's scrollback, whether it runs or not",
         "events": "show the log of decisions",
+        "usage": "show the tokens that agents have used, and their cost",
     },
     "talk to a session": {
         "send": "give an agent a prompt, once",

@@ -30,7 +30,8 @@ def _describe(changed: sessions.Changed) -> str:
     record = changed.view.record
     if not changed.changes:
         return f"{record.name} is unchanged"
-    return f"{record.name} is changed{' from its next run' if record.run else ''}: {'; '.join(changed.changes)}"
+    waits = record.run and not all(change.startswith("budget ") for change in changed.changes)
+    return f"{record.name} is changed{' from its next run' if waits else ''}: {'; '.join(changed.changes)}"
 
 
 def _run(arguments: argparse.Namespace) -> None:

@@ -61,6 +61,7 @@ def _rows(context: Context, view: View) -> list[tuple[str, str | None]]:
     return [
         ("Detail", reports.detail(view)),
         ("Limit resets", output.local_time(session.turn.block_until_wall) if session.turn.block_until_wall else None),
+        ("Budget", spec.budget and f"{spec.budget}{'' if spec.budget.endswith('usd') else ' tokens'} a day"),
         ("Needs you", ", ".join(report.needs)),
         ("Owes work", ("yes, and resumed but idle" if report.resumed_idle else "yes") if report.owes_work else None),
         ("Move", report.move and {"person": "yours", "agent": "the agent's", "world": "the world's"}[report.move]),

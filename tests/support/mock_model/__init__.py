@@ -77,6 +77,10 @@ class MockModel:
         """The requests that brought back a tool's result, which is their `prompt`."""
         return self._read("tool-results")
 
+    def side_calls(self):
+        """The requests for titles and the like."""
+        return self._read("side-calls")
+
     def fail_with(self, status, message=None, headers=None, **error_fields):
         """Fail every request until `recover()`."""
         self._control(failure={"status": status, "message": message, "headers": headers, "fields": error_fields})

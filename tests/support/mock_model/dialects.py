@@ -1,7 +1,8 @@
 """The four model APIs that the agents speak. Each reads a request's history and writes a reply as events.
 
 A history is a list of (role, text), where the role is user, assistant, call or result. A reply is an iterable of
-pieces of text, or a `call`: a tool's name and its arguments.
+pieces of text, or a `call`: a tool's name and its arguments. Every reply counts 7 tokens of input, 3 read from the
+cache and 5 of output.
 """
 
 import json
@@ -42,7 +43,7 @@ class AnthropicMessages:
             "model": body["model"],
             "content": blocks(text),
             "stop_reason": text and "end_turn",
-            "usage": {"input_tokens": 10, "output_tokens": 5},
+            "usage": {"input_tokens": 7, "cache_read_input_tokens": 3, "output_tokens": 5},
         }
 
     def events(self, body, pieces, call):
@@ -100,6 +101,7 @@ class OpenAiResponses:
             item["content"] = [{"type": "output_text", "text": text}]
         yield named("response.output_item.done", item=item)
         usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
+        usage["input_tokens_details"] = {"cached_tokens": 3}
         yield named("response.completed", response={"id": f"resp_{key}", "usage": usage})
 
 
@@ -115,6 +117,7 @@ class OpenAiChat:
 
     def completion(self, kind, **choice):
         usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+        usage["prompt_tokens_details"] = {"cached_tokens": 3}
         choices = [{"index": 0, **choice}]
         return {"id": "mock", "object": kind, "created": 1, "model": "mock", "choices": choices, "usage": usage}
 
@@ -152,7 +155,12 @@ class Gemini:
     def candidate(self, part, **fields):
         return {
             "candidates": [{"content": {"role": "model", "parts": [part]}, **fields}],
-            "usageMetadata": {"promptTokenCount": 10, "totalTokenCount": 15},
+            "usageMetadata": {
+                "promptTokenCount": 10,
+                "cachedContentTokenCount": 3,
+                "candidatesTokenCount": 5,
+                "totalTokenCount": 15,
+            },
         }
 
     def whole(self, body, text):

@@ -38,6 +38,12 @@ class Generic(Agent):
         """Return the last valid values, so that a mistake in the file does not blind hostagent to a live run."""
         return self.declaration.values
 
+    def states_tokens(self) -> bool:
+        return self.transcript.usage is not None
+
+    def states_cost(self) -> Literal["transcript"] | None:
+        return "transcript" if self.transcript.usage and self.transcript.usage.cost else None
+
     def plan(self, launch: Launch) -> Plan:
         self.need_valid()
         ours, conversation = self.launch.arguments(launch), launch.conversation

@@ -48,6 +48,20 @@ class MessageRule(NamedTuple):
     arguments: Field = ""
 
 
+class UsageRule(NamedTuple):
+    """The entries that record a request to the model. Each count is the sum of its fields."""
+
+    id: Text  # no other request has it, in any conversation
+    input: Sequence[Field]
+    output: Sequence[Field]
+    cache_read: Sequence[Field] = ()
+    cache_write: Sequence[Field] = ()
+    cost: Sequence[Field] = ()  # in US dollars
+    cache_in_input: bool = False  # `input` includes the cache's tokens
+    when: Conditions = NO_CONDITIONS
+    unless: Conditions = NO_CONDITIONS
+
+
 class Layout(NamedTuple):
     """A transcript with one JSON object a line. This fits the protocol `Conversations` of storage.py."""
 
@@ -59,6 +73,7 @@ class Layout(NamedTuple):
     slug: Regex = "[^A-Za-z0-9]"  # $slug is the directory with a dash for each match
     time: Field = "timestamp"
     directory: str = ""  # the key that ties the entries to a directory, if the agent resumes them nowhere else
+    usage: UsageRule | None = None
 
     def own_folder(self, place: Place) -> str:
         slug = re.sub(self.slug, "-", os.path.realpath(place.directory))
