@@ -137,7 +137,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: hostagent, instance: box1, session: api, reason: dialog}
             exp_annotations:
-              summary: An agent waits on a dialog, a login or a usage limit.
+              summary: An agent waits on a dialog, a login, a usage limit or a budget.
               description: >-
                 api on box1 is blocked (dialog). Run: hostagent attach api
               runbook_url: file:///usr/share/doc/hostagent/runbook.md#hostagentsessionblocked

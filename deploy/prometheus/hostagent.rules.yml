@@ -49,7 +49,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: An agent waits on a dialog, a login or a usage limit.
+          summary: An agent waits on a dialog, a login, a usage limit or a budget.
           description: >-
             {{ $labels.session }} on {{ with $labels.user }}{{ . }}@{{ end }}{{ $labels.instance }} is blocked
             ({{ $labels.reason }}). Run: hostagent attach {{ $labels.session }}

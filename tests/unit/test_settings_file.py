@@ -33,7 +33,7 @@ def load(tmp_path):
 
 
 def test_there_is_a_key_for_each_setting():
-    assert {key.replace(".", "_") for key in settings_file.KEYS | settings_file.LISTS} | {"groups", "screens"} == set(
+    assert {key.replace(".", "_") for key in settings_file.KEYS | settings_file.LISTS} | {"groups", "budgets", "screens"} == set(
         Settings._fields
     )
 
