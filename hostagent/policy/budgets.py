@@ -72,7 +72,9 @@ def review(record: Record, why: str | None, told_elsewhere: bool, now: Now) -> R
     if why:
         return record.with_session(session).noting("blocked", why)
     # The wait does not count towards a stall.
-    return record.with_session(session._replace(quiet_at=now.clock)).noting("unblocked", "its budget allows turns again")
+    return record.with_session(session._replace(quiet_at=now.clock)).noting(
+        "unblocked", "its budget allows turns again"
+    )
 
 
 def must_halt(record: Record, now: Now) -> bool:

@@ -49,7 +49,7 @@ def report(context: Context, selection: Selection, since: float | None, by: By) 
 
 def _row(by: By, key: str, used: Usage) -> UsageReport:
     session, group, day = ((key or None) if by == each else None for each in ("session", "group", "day"))
-    return UsageReport(session, group, day, *used[:4], used.cost and round(used.cost, 6))
+    return UsageReport(session, group, day, *used[:4], used.cost and round(used.cost, 9))
 
 
 def quotas(context: Context) -> list[tuple[str, Quota]]:

@@ -153,7 +153,9 @@ def test_a_panel_uses_only_exported_metrics_and_obeys_the_filters(panel):
         assert selectors
         for metric, matchers in selectors:
             filters = ["job", "instance", "user"]
-            filters += ["session"] if metric.startswith(("hostagent_session_", "hostagent_tokens", "hostagent_cost")) else []
+            filters += (
+                ["session"] if metric.startswith(("hostagent_session_", "hostagent_tokens", "hostagent_cost")) else []
+            )
             assert [name for name in filters if f'{name}=~"${name}"' not in matchers] == [], metric
 
 

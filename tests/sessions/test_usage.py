@@ -57,17 +57,16 @@ def test_a_group_shares_its_budget_and_a_typed_turn_is_left_alone(machine):
     machine.agent("one", "--group", "g", prompt="[[spend 60]]")
     machine.agent("two", "--group", "g")
     machine.behave("two", hold=True)
-    machine.type("two", "[[spend 40]]", enter=False)
-    machine.wait("two", lambda _: "[[spend 40]]" in machine.screen("two"))
-    machine.press("two", "Enter")
+    machine.type("two", "[[spend 40]]")
     machine.wait("one", state="blocked", reason="budget")
-    machine.event("two", "alarm", "the budget of its group g")
+    machine.event("two", "blocked", "the budget of its group g")
     assert machine.status("two")["state"] == "working"
     machine.behave("two")
     assert [debt["kind"] for debt in machine.wait("two", reason="budget")["debts"]] == ["budget"]
     machine.configure("groups: {g: {budget: 1k}}")
     machine.cli("send", "one", "go on", "--reply")
-    assert machine.events("one", "alarm") + machine.events("two", "interrupt") == []
+    assert len(machine.events("one", "alarm") + machine.events("two", "alarm")) == 1
+    assert machine.events("two", "interrupt") == []
 
 
 def test_a_dollar_budget_needs_a_stated_cost(machine):

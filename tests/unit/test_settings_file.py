@@ -33,9 +33,11 @@ def load(tmp_path):
 
 
 def test_there_is_a_key_for_each_setting():
-    assert {key.replace(".", "_") for key in settings_file.KEYS | settings_file.LISTS} | {"groups", "budgets", "screens"} == set(
-        Settings._fields
-    )
+    assert {key.replace(".", "_") for key in settings_file.KEYS | settings_file.LISTS} | {
+        "groups",
+        "budgets",
+        "screens",
+    } == set(Settings._fields)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,8 @@ from hostagent.agents.claude import reports
 from hostagent.agents.common import transcripts
 from hostagent.agents.common.base import Place
 from hostagent.agents.common.usage import Found, Reading, amount, usage
+from hostagent.host import files
+from hostagent.model.time import DAY
 from hostagent.model.usage import Quota, Request, Usage
 
 
@@ -21,6 +24,9 @@ def read(place: Place, folder: str, reading: Reading) -> None:
     for path in transcripts.find(folder, "cost-*.json"):
         with contextlib.suppress(FileNotFoundError, ValueError), open(path, "rb") as file:  # it is rewritten in place
             reading.take(_stated(json.load(file), os.path.basename(path), reading))
+            is_booked = os.path.basename(path) in reading.positions.keys() - reading.moved.keys()
+            if is_booked and files.changed_wall(path) < time.time() - DAY:  # a run that still lives writes it anew
+                files.remove(path)
 
 
 def _parse(entry: transcripts.Entry) -> Iterator[Request]:
