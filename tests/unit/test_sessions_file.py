@@ -75,8 +75,8 @@ def test_an_export_holds_no_value_and_declares_the_same_session(name, spec, newl
 
 def test_it_has_a_key_for_each_option_of_add_and_the_manual_has_them_all():
     flags = {x.option_strings[0 if x.nargs == 0 else -1] for x in verbs.parser("add")._actions if x.option_strings}
-    defining = flags - {"-h", "--if-absent", "--no-wait", "--timeout", "--json"}
-    assert {x[2:].replace("-", "_") for x in defining} | {"args", "command"} == set(sessions_file.KEYS)
+    defining = flags - {"-h", "--if-absent", "--no-wait", "--timeout", "--json", "--profile", "--reply", "--report-to"}
+    assert {x[2:].replace("-", "_") for x in defining} | {"args", "command", "schedules"} == set(sessions_file.KEYS)
     manual = (ROOT / "docs/sessions-file.md").read_text()
     listed = {key for row in re.findall(r"(?m)^\| (`.*?) \|", manual) for key in re.findall(r"`(\w+)`", row)}
     assert listed >= set(sessions_file.KEYS)
