@@ -172,7 +172,8 @@ class Rig:
     def processes(self):
         """The agent's own: a launcher, if there is one, and the program."""
         found = [self.status()["pid"]]
-        for _ in range(2 if self.agent == "qwen" else 1):  # Qwen Code has two launchers
+        # Qwen Code has two launchers. Claude Code has none, and its children are the helpers of its mod.
+        for _ in range({"qwen": 2, "claude": 0}.get(self.agent, 1)):
             found += map(int, Path(f"/proc/{found[-1]}/task/{found[-1]}/children").read_text().split())
         return found
 
