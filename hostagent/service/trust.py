@@ -183,7 +183,7 @@ def _write(context: Context, grants: _Grants) -> None:
 def _listed(context: Context) -> Iterator[_Grants]:
     """Lock the list and yield it, and save it afterwards."""
     os.makedirs(folder := os.path.dirname(_path(context)), 0o700, exist_ok=True)
-    with files.locked(folder):
+    with files.locked(folder, 15):  # the holder may wait ten seconds for a lock that a killed Claude Code has left
         if (grants := _read(context)) is None:
             _write(context, grants := _recognise(context))
         yield grants

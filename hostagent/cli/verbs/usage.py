@@ -24,7 +24,8 @@ def _configure(parser: argparse.ArgumentParser) -> None:
 def _cells(label: str, rows: list[UsageReport]) -> list[str]:
     costs = [row.cost_usd for row in rows if row.cost_usd is not None]
     counts = (sum(getattr(row, field) for row in rows) for field in _SUMS[:-1])
-    return [label, *(f"{count:,}" for count in counts), f"${sum(costs):,.2f}" if costs else "-"]
+    cost = "-" if not costs else "<$0.01" if 0 < sum(costs) < 0.005 else f"${sum(costs):,.2f}"
+    return [label, *(f"{count:,}" for count in counts), cost]
 
 
 def _run(arguments: argparse.Namespace) -> None:
