@@ -61,6 +61,8 @@ def _end_at_rest(newest: Signal | None, place: Place, signs: Signs) -> Signal | 
     if is_early and (place.offered or place.heard_wall <= place.turn_wall):
         return None
     last = newest if marks.wall(newest) >= max(place.turn_wall, place.started_wall) else None
+    if is_early and (quiet < marks.LAG / 3 or (last and last.kind == "failed")):
+        return None  # the screen may still show the cancellation of the turn before
     if last and last.block == "limit" and quiet > _LIMIT_FROM:
         return last._replace(tentative=False, written_wall=now)
     kind, screen = place.look() if place.look and signs.working else ("unknown", None)
