@@ -96,7 +96,8 @@ def declared(default: Value) -> Value:
 
 def schema(kind: type) -> dict[str, Any]:
     """Return the type of each key that a class's declaration may have."""
-    attributes = (item for parent in reversed(kind.__mro__) for item in vars(parent).items())
+    # From Python 3.14 on, reading the annotations adds to a class, so the attributes are listed first.
+    attributes = [item for parent in reversed(kind.__mro__) for item in vars(parent).items()]
     return {name: value.hint for name, value in attributes if isinstance(value, _Attribute)}
 
 
