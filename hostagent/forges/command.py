@@ -41,18 +41,18 @@ def _run(command: str, env: dict[str, str], timeout: float) -> tuple[int | None,
     ) as sh:
         assert sh.stdout and sh.stderr
         kept = {sh.stdout.fileno(): bytearray(), sh.stderr.fileno(): bytearray()}
-        unclosed, ended = set(kept), os.pidfd_open(sh.pid)
-        while (left := deadline - time.monotonic()) > 0:
-            ready = select.select([ended, *unclosed], [], [], left)[0]
-            if ready == [ended]:
+        unclosed = set(kept)
+        while time.monotonic() < deadline:
+            has_ended = sh.poll() is not None  # all that it has written is then in the pipes
+            ready = select.select(unclosed, [], [], 0 if has_ended else 0.1 if unclosed else 0.005)[0]
+            if has_ended and not ready:
                 break
-            for stream in unclosed.intersection(ready):
+            for stream in ready:
                 chunk = os.read(stream, 1 << 16)
                 kept[stream] += chunk[: _KEPT_BYTES - len(kept[stream])]
                 if not chunk:
                     unclosed.remove(stream)
         status = sh.poll()
         sh.kill()
-        os.close(ended)
     output, errors = (text.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip() for text in kept.values())
     return status, output, errors

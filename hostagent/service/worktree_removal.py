@@ -22,10 +22,13 @@ MOST_SQUASHES = 30
 @contextlib.contextmanager
 def alone(context: Context, session_id: int) -> Iterator[None]:
     """Be the only one who makes or removes a session's worktree."""
-    os.makedirs(folder := f"{context.paths.session_state(session_id)}/worktree", 0o700, exist_ok=True)
     try:
+        os.makedirs(folder := f"{context.paths.session_state(session_id)}/worktree", 0o700, exist_ok=True)
         with files.locked(folder, 2 * TIMEOUT):
             yield
+    except OSError:
+        context.load(session_id)  # whoever has just forgotten the session has taken its folder away
+        raise
     finally:
         if records.load(context.db, session_id) is None:
             files.remove_tree(context.paths.session_state(session_id))

@@ -85,7 +85,8 @@ def _rebuild_window(saved: terminal.Window, program: "Pane", spawn: Spawn) -> No
             window.select_layout("tiled")  # or the next split may find no room
     if saved.name:
         name = re.sub(r"\\([\\$])", r"\1", saved.name)  # tmux has escaped these, and is about to do so again
-        window.rename_window("#{l:}" + _literal(name))  # the empty format keeps a first - from being an option
+        # Only newer versions of rename_window escape a name. The empty format keeps a first - from being an option.
+        window.cmd("rename-window", "#{l:}" + _literal(name))
     if len(saved.panes) > 1:
         window.select_layout(saved.layout)
         active = panes[next((pane for pane in saved.panes if pane.active), first).number]
