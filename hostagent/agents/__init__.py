@@ -72,6 +72,16 @@ def agent(name: str) -> "Agent":
     return found
 
 
+def markers() -> Iterator[str]:
+    """Yield the `markers` of all the built-in agents. A checked copy spares the import of its agent."""
+    from hostagent.agents.common import declarations
+
+    for name in AGENTS:
+        kept = declarations.read_copy(_copy(name))
+        is_current = kept["stamp"] == declarations.stamp(f"{_FOLDER}/{name}/agent.yaml")
+        yield from kept["values"].get("markers", ()) if is_current else agent(name).markers
+
+
 def _copy(name: str) -> str:
     return f"{(_paths or host_paths.find()).state}/agents/{name}.json"
 

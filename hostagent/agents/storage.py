@@ -50,10 +50,8 @@ class Trust(Protocol):
 
 
 def conversations(agent: str) -> Conversations:
-    from hostagent.agents.common.generic.agent import Generic
-
-    found = agents.agent(agent)
-    return found.transcript if isinstance(found, Generic) else cast(Conversations, _module(agent))
+    """Return the `transcript` of an agent's declaration, or else the agent's own storage module."""
+    return cast(Conversations, getattr(agents.agent(agent), "transcript", None) or _module(agent))
 
 
 def sweeping(agent: str) -> Sweeping:

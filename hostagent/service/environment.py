@@ -40,7 +40,7 @@ def _own() -> dict[str, str]:
 
 @functools.cache
 def _markers() -> tuple[str, ...]:
-    return _DROPPED + tuple(marker for name in agents.AGENTS for marker in agents.agent(name).markers)
+    return _DROPPED + tuple(agents.markers())
 
 
 def _groups(spec: Spec) -> Sequence[Group]:

@@ -48,9 +48,8 @@ class Declaration:
         return self._read
 
     def _load(self) -> dict[str, Any]:
-        (copy, may_write), kept = self._copy(), dict[str, Any](stamp=None, values={}, problems=[])
-        with contextlib.suppress(OSError, ValueError, TypeError), open(copy, "rb") as file:
-            kept |= json.load(file)
+        copy, may_write = self._copy()
+        kept = read_copy(copy)
         if kept["stamp"] == self.stamp:
             return kept
         from hostagent.agents.common import declaration_file
@@ -62,6 +61,14 @@ class Declaration:
                 os.makedirs(os.path.dirname(copy), 0o700, exist_ok=True)
                 files.replace(copy, json.dumps(content), sync=False)
         return content
+
+
+def read_copy(copy: str) -> dict[str, Any]:
+    """Return a checked copy: the `stamp` of the file that it was made from, its `values` and its `problems`."""
+    kept = dict[str, Any](stamp=None, values={}, problems=[])
+    with contextlib.suppress(OSError, ValueError, TypeError), open(copy, "rb") as file:
+        kept |= json.load(file)
+    return kept
 
 
 def stamp(path: str) -> str:

@@ -1,10 +1,9 @@
 """The settings of an agent's own that turn off the hooks which hostagent listens to."""
 
 import glob
-import json
+import importlib
 import os
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,7 +14,7 @@ def _value(path: str, key: str) -> object:
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = re.sub(r"(?m)^[ \t]*//.*", "", file.read())  # Gemini allows comments
-        found: Any = tomllib.loads(text) if path.endswith(".toml") else json.loads(text)
+        found: Any = importlib.import_module("tomllib" if path.endswith(".toml") else "json").loads(text)
         for level in key.split("."):
             found = found[level]
     except (OSError, ValueError, KeyError, TypeError):
