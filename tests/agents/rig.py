@@ -72,7 +72,10 @@ class Rig:
         """Add the session, and let it finish its first turn."""
         self.add("--prompt", "the brief", *options)
         self.turn("the brief")
-        return self.wait(state="idle")
+        status = self.wait(state="idle")
+        # A verb can read the end of a turn before the watchdog has stored it.
+        until(lambda: (run := self.record().run) and run.turns and not run.busy, "the store to have the turn's end")
+        return status
 
     def status(self):
         return self.machine.status(NAME)
