@@ -26,6 +26,7 @@ from hostagent.config import options, yaml_file
 from hostagent.host import files, paths
 from hostagent.model import values
 from hostagent.model.errors import BadInputError, HostagentError
+from hostagent.model.schedules import Schedule
 from hostagent.model.session import State
 from hostagent.policy import answers
 from hostagent.service import (
@@ -44,8 +45,10 @@ from hostagent.service import (
     overview,
     prompts,
     questions,
+    rename,
     reports,
     rollout,
+    schedules,
     sessions,
     usage,
     views,
@@ -349,6 +352,24 @@ class Client:
     def lease_ls(self, *, session: str | None = None) -> list[LeaseReport]:
         with self._open() as context:
             return leases.ls(context, session)
+
+    def schedule_add(
+        self, id: str, text: str | None = None, *, session: str, on: str, fresh: bool = False
+    ) -> schedules.ScheduleReport:
+        with self._open() as context:
+            return schedules.add(context, session, Schedule(id, on, text, fresh))
+
+    def schedule_ls(self, *, session: str | None = None) -> list[schedules.ScheduleReport]:
+        with self._open() as context:
+            return schedules.ls(context, session)
+
+    def schedule_rm(self, id: str) -> schedules.ScheduleReport:
+        with self._open() as context:
+            return schedules.remove(context, id)
+
+    def rename(self, old: str, new: str, *, wait: bool = True, timeout: Duration = 60) -> SessionReport:
+        with self._open() as context:
+            return reports.session(context, rename.rename(context, old, new, patience_of(wait, timeout)))
 
     def backup(self, file: Path) -> Backup:
         with self._open() as context:

@@ -1,6 +1,7 @@
 """Each occurrence of a schedule fires once."""
 
 import json
+import sys
 import time
 from datetime import UTC, datetime
 
@@ -9,6 +10,7 @@ import pytest
 from hostagent.host.systemd import calendar
 from hostagent.model.schedules import Schedule
 from hostagent.policy import schedules
+from tests.support.user import ROOT
 from tests.support.waiting import until
 
 OFTEN = "*:*:0/2"
@@ -103,3 +105,14 @@ def test_a_sessions_file_declares_schedules(machine):
     )
     apply("{}")
     assert [x["id"] for x in machine.json("schedule", "ls")] == ["own"]
+
+
+def test_the_python_api_has_schedules_rename_and_usage(machine):
+    machine.cli("add", "job", "--", "true")
+    machine.wait("job", state="finished")
+    script = (
+        f"import sys; sys.path.insert(0, {str(ROOT)!r}); from hostagent import Client; c = Client(); "
+        "c.schedule_add('x', session='job', on='yearly'); c.rename('job', 'task'); "
+        "print([x.session for x in c.schedule_ls()], c.schedule_rm('x').id, c.schedule_ls(), list(c.usage()))"
+    )
+    assert machine.run(sys.executable, "-c", script).stdout == "['task'] x [] []\n"

@@ -154,7 +154,7 @@ def _read_turn(place: Place, status: Mapping[str, Any], written: float) -> Signa
 
 def _unmarked_end(place: Place, newest: Signal | None, written: float) -> Signal | None:
     """Return how a turn has ended if the status is at rest and the transcript has no end for the turn."""
-    # Claude Code rejects a prompt as soon as one hook objects, which may be before our own hook has reported the prompt.
+    # Claude Code rejects a prompt as soon as one hook objects, which may be before our own hook has reported it.
     if newest and newest.kind == "rejected" and place.offered and marks.wall(newest) > place.turn_wall - marks.LAG:
         return newest if abs(time.time() - place.turn_wall) > marks.LAG else None
     if written < place.turn_wall - marks.TICK:
