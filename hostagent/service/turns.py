@@ -143,4 +143,7 @@ def listen(
 
 
 def _believe(record: Record, signal: Signal, settings: Settings, now: Now) -> Record:
-    return turns.hear(record, signal, settings, now) if turns.believes_status(record, signal, now) else record
+    if turns.believes_status(record, signal, now):
+        return turns.hear(record, signal, settings, now)
+    # A newer hook overrules the state, but no hook says where the conversation runs.
+    return turns.hear(record, Signal("note", directory=signal.directory), settings, now)

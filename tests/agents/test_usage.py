@@ -5,6 +5,8 @@ import pytest
 from tests.agents.rig import NAME
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.agents
+
 
 def counted(rig):
     (row,) = rig.machine.json("usage", NAME)
