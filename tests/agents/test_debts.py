@@ -127,6 +127,7 @@ def test_the_users_own_hooks_prolong_a_turn_and_reject_a_nudge(rig):
     rig.signal("KILL")
     status = rig.wait(lambda x: "prompt rejected" in x["needs"], state="idle", owes_work=True)
     assert [x["kind"] for x in status["debts"]] == ["interrupted"]
+    rig.machine.event(NAME, "nudge", "is rejected")  # `status` can read that before the watchdog has stored it
     (nudge,) = rig.machine.receipts(NAME, "nudge")
     assert nudge["state"] == "rejected" and not rig.nudges()
     assert rig.agent == "codex" or "not now" in nudge["detail"]  # Codex shows the reason only on its screen
